@@ -1,0 +1,3 @@
+from scenetale.cli import main
+
+main()
