@@ -15,7 +15,7 @@ SHORTEST_SHOT, LONGEST_SHOT, SHORTEST_TAIL = 1.9, 20.0, 0.9
 SECONDS_A_KEYFRAME = 5.0
 # A cut changes the thumbnail by this many levels of 255, and by far more than motion just did.
 CUT_LEVELS, CUT_RATIO = 20.0, 2.5
-BLANK_LEVELS = 12
+BLANK_LEVELS, MOVED_LEVELS = 12, 20
 
 
 def thumbnail(pixels: Pixels, side: int = 16) -> NDArray[np.float32]:
@@ -32,16 +32,32 @@ class Sample:
 
 
 def to_shot(samples: Sequence[Sample], start: float, end: float) -> Shot:
-    """Keyframes stand in the middles of equal parts, and avoid the black of a fade."""
+    """One keyframe for each equal part, avoiding the black of a fade."""
     count = min(MOST_KEYFRAMES, max(1, round((end - start) / SECONDS_A_KEYFRAME)))
     usable = [i for i, sample in enumerate(samples) if not sample.blank] or range(len(samples))
-    chosen = sorted({usable[int((part + 0.5) * len(usable) / count)] for part in range(count)})
+    parts = [part for part in np.array_split(usable, count) if len(part)]
+    chosen = [int(part[_most_telling([samples[i] for i in part])]) for part in parts]
     neighbours = [i + 1 if i + 1 < len(samples) else max(i - 1, 0) for i in chosen]
     motion = [
         to_motion(Image.fromarray(samples[i].pixels), Image.fromarray(samples[j].pixels))
         for i, j in zip(chosen, neighbours)
     ]
     return Shot(round(start, 3), round(end, 3), [samples[i].pixels for i in chosen], motion)
+
+
+def changed_share(before: NDArray[np.float32], after: NDArray[np.float32]) -> float:
+    """How much of two thumbnails differs, apart from a change of exposure."""
+    difference = after - before
+    return float((np.abs(difference - np.median(difference)).max(-1) > MOVED_LEVELS).mean())
+
+
+def _most_telling(samples: Sequence[Sample]) -> int:
+    """The middle one, unless something passes through a view that is otherwise still."""
+    background = np.median([sample.thumbnail for sample in samples], axis=0)
+    moved = np.array([changed_share(background, sample.thumbnail) for sample in samples])
+    moved[moved > 0.5] = 0  # that is another view
+    passing = moved.max() > max(0.02, 3 * np.median(moved))
+    return int(moved.argmax()) if passing and np.median(moved) < 0.05 else len(samples) // 2
 
 
 class Cutter:

@@ -1,5 +1,6 @@
 """Reads a video as shots. FFmpeg runs in another process, where it may hang or crash."""
 
+import io
 import re
 import shutil
 import tempfile
@@ -20,11 +21,6 @@ from scenetale_core.shots import SAMPLE_SECONDS, Cutter, Sample, to_shot
 if TYPE_CHECKING:
     from scenetale_core.frames import Frames
 
-VIDEO_SUFFIXES = frozenset(
-    {".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv"}
-    | {".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".tod", ".ts"}
-    | {".vob", ".webm", ".wmv"}
-)
 LONGEST_CLIP = 60.0
 
 
@@ -32,6 +28,8 @@ class Shots:
     """Decodes while it is iterated, a shot ahead of its reader, and holds nothing until then."""
 
     def __init__(self, source: Path | bytes | IO[bytes]) -> None:
+        if isinstance(source, io.BufferedReader) and _names_itself(source):
+            source = Path(source.name)
         if not isinstance(source, Path | bytes):
             with tempfile.NamedTemporaryFile(prefix="scenetale-", delete=False) as copy:
                 weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
@@ -44,7 +42,7 @@ class Shots:
 
 
 def decode_video(uri: str, source: Path | bytes | IO[bytes]) -> Decoded:
-    """A bad file gives a record with an error. An open file is copied to a temporary one."""
+    """A bad file gives a record with an error. A remote stream is copied to a temporary file."""
     shots = Shots(source)
     try:
         [record] = isolated(_describe, uri, shots.source)
@@ -57,6 +55,11 @@ def decode_clip(source: Path | bytes) -> Shot:
     """A short video as one shot, whatever cuts it has. Raises ScenetaleError."""
     [shot] = isolated(_whole, source)
     return shot
+
+
+def _names_itself(file: io.BufferedReader) -> bool:
+    name = getattr(file, "name", None)
+    return isinstance(name, str) and Path(name).is_file()
 
 
 def _describe(uri: str, source: Path | bytes) -> Iterator[Record]:
