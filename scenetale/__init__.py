@@ -9,6 +9,7 @@ _HOMES = {
     "ModelSettings": "scenetale_core.options",
     "Record": "scenetale_core.records",
     "ScenetaleError": "scenetale_core.errors",
+    "SecondOpinion": "scenetale_core.second_opinion",
     "Story": "scenetale_core.records",
     "Telling": "scenetale_core.options",
 }

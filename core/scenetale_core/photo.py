@@ -34,12 +34,11 @@ def read_photo(uri: str, stream: IO[bytes]) -> Decoded:
     with _opened(stream) as still:
         pixels = to_pixels(_render(still, (SIDE, SIDE)))
     latitude, longitude = position(still.exif)
-    taken_at = time_taken(still.exif, still.image.info.get("xmp")) or still.clock
     record = Record(
         uri=uri,
         width=still.upright_size[0],
         height=still.upright_size[1],
-        taken_at=taken_at or time_in_name(uri),
+        taken_at=time_taken(still.exif, still.image.info.get("xmp")) or time_in_name(uri),
         latitude=latitude,
         longitude=longitude,
     )

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import rawpy
 from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import IFD
 
 from scenetale_core.capture import read_exif
 from scenetale_core.errors import ScenetaleError
@@ -26,14 +27,13 @@ def open_raw(content: bytes) -> Still | None:
         image = _preview(raw)
         if image is None and _pillow_opens(content):
             return None  # LibRaw takes some scanners' grey TIFFs for RAW.
-        # `raw.sizes` is all that has been read so far; developing would decode the sensor's data.
         sizes = raw.sizes
         size = sizes.width, sizes.height
         check_size(size)
         if image is None or max(image.size) < SIDE:
             image = _develop(raw)
         check_size(image.size)
-        exif = _tiff_exif(content) or read_exif(image)
+        exif = _raw_exif(content) or read_exif(image)
         return Still(image, size, _ORIENTATION_OF_FLIP[sizes.flip & 7], exif)
 
 
@@ -59,11 +59,21 @@ def _pillow_opens(content: bytes) -> bool:
     return False
 
 
-def _tiff_exif(content: bytes) -> Image.Exif | None:
-    # Olympus and Panasonic keep TIFF's layout under a signature of their own.
-    if signature := {b"II": b"II*\0", b"MM": b"MM\0*"}.get(content[:2]):
-        with suppress(Exception):
-            exif = Image.Exif()
-            exif.load(signature + content[4:])
-            return exif
+def _raw_exif(content: bytes) -> Image.Exif | None:
+    with suppress(Exception):
+        if content[4:12] != b"ftypcrx ":
+            return _load_exif(content)
+        # CR3 keeps the camera's tags and the position as small TIFFs, in boxes near its start.
+        head = content[: 1 << 20]
+        exif = _load_exif(head.partition(b"CMT2")[2])
+        if gps := head.partition(b"CMT4")[2]:
+            exif.get_ifd(IFD.GPSInfo).update(_load_exif(gps))
+        return exif
     return None
+
+
+def _load_exif(tiff: bytes) -> Image.Exif:
+    exif = Image.Exif()
+    # Olympus and Panasonic keep TIFF's layout under a signature of their own.
+    exif.load({b"II": b"II*\0", b"MM": b"MM\0*"}[tiff[:2]] + tiff[4:])
+    return exif

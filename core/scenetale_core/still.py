@@ -1,7 +1,6 @@
 """A photo that has been opened and not yet decoded."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from PIL import Image
 
@@ -28,8 +27,6 @@ class Still:
     orientation: int
     """As in EXIF."""
     exif: Image.Exif
-    clock: datetime | None = None
-    """The capture time of a format that keeps it outside EXIF."""
 
     @property
     def upright_size(self) -> tuple[int, int]:
