@@ -17,13 +17,14 @@ class OptionError(ScenetaleError):
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
-            raise OptionError(f"{first['loc'][0]}: {cause}") from None
+            name = ".".join(map(str, first["loc"]))
+            raise OptionError(f"{name}: {cause}" if name else cause) from None
 
 
 class Telling(Options):

@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 import torch
 from onnxruntime import quantization
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from PIL import Image
 
 from scenetale_core.pixels import SIDE, Pixels, to_pixels
@@ -54,39 +55,53 @@ def products_overflow() -> bool:
     return "avx2" in features and not (features.get("avx512_vnni") or features.get("avx_vnni"))
 
 
+def quantize_images(path: Path) -> None:
+    weights = {"per_channel": True, "reduce_range": products_overflow()}
+    names = [node.name for node in onnx.load(path).graph.node]
+    if resnet := [name for name in names if name.startswith(("/model/", "/input_projection"))]:
+        quantization.quantize_static(
+            path,
+            path,
+            SamplePhotos(),
+            quant_format=quantization.QuantFormat.QOperator,
+            activation_type=quantization.QuantType.QUInt8,
+            nodes_to_quantize=resnet,
+            **weights,
+        )
+    # SigLIP's pooling head is cheap, and sensitive.
+    head = [] if resnet else [name for name in names if "layers" not in name and "/MatMul" in name]
+    quantization.quantize_dynamic(
+        path,
+        path,
+        op_types_to_quantize=["MatMul"],
+        nodes_to_exclude=head,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+        **weights,
+    )
+
+
+def quantize_text(path: Path) -> None:
+    """In blocks: with one scale a tensor, the text tower's outliers cost 0.05 of cosine."""
+    quantizer = MatMulNBitsQuantizer(
+        onnx.load(path), bits=8, block_size=128, is_symmetric=True, accuracy_level=4
+    )
+    quantizer.process()
+    onnx.save(quantizer.model.model, path)
+
+
 def build(name: str, target: Path, base_models: Path | None) -> None:
     network, inputs = load_network(name, base_models, "eager"), INPUTS[name]
-    weights = {"per_channel": True, "reduce_range": products_overflow()}
     with TemporaryDirectory(dir=target.parent) as folder:
         path = Path(folder, "network.onnx")
         example = tuple(inputs.values())
         torch.onnx.export(
             network, example, path, dynamo=False, opset_version=20, input_names=list(inputs)
         )
-        fold_constants(path)
-        nodes = onnx.load(path).graph.node
-        if name == "detector":
-            resnet = [n.name for n in nodes if n.name.startswith(("/model/", "/input_projection"))]
-            quantization.quantize_static(
-                path,
-                path,
-                SamplePhotos(),
-                quant_format=quantization.QuantFormat.QOperator,
-                activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=resnet,
-                **weights,
-            )
-        # SigLIP's heads are cheap and sensitive; so are the outliers in its text tower's MLPs.
-        heads = [n.name for n in nodes if "layers" not in n.name and "/MatMul" in n.name]
-        outliers = [n.name for n in nodes if "fc2" in n.name]
-        quantization.quantize_dynamic(
-            path,
-            path,
-            op_types_to_quantize=["MatMul"],
-            nodes_to_exclude={"detector": [], "vision": heads, "text": heads + outliers}[name],
-            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-            **weights,
-        )
+        if name == "text":
+            quantize_text(path)
+        else:
+            fold_constants(path)
+            quantize_images(path)
         path.replace(target)
 
 
