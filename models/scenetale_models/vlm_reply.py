@@ -13,7 +13,8 @@ _MARKUP = re.compile(
 _PREAMBLE = re.compile(
     r"""(?:
         (?:sure|certainly|of\ course|okay|ok|absolutely)[,.!]
-      | here(?:['\u2019]s|\ is|\ are)\b[^:\n]{0,80}\b(?:caption|description|sentence)[^:\n]{0,80}[:\n]
+      | here(?:['\u2019]s|\ is|\ are)\b[^:\n]{0,80}
+        \b(?:caption|description|sentence)[^:\n]{0,80}[:\n]
       | (?:[\w-]+\ ){0,3}(?:caption|description|answer|assistant):
       | in\ (?:this|the)\ (?:image|photo|photograph|picture),?
         (?:\ (?:we|i|you)\ (?:can\ )?see|\ there\ (?:is|are))?
