@@ -4,6 +4,7 @@ All of them are imported for `--help`, so they import anything heavy inside the 
 """
 
 import importlib
+import logging
 import pkgutil
 import sys
 from importlib.metadata import version
@@ -11,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from scenetale.cli.terminal import Notices, notify
 from scenetale_core.errors import ScenetaleError
 
 
@@ -46,8 +48,12 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    log = logging.getLogger("scenetale")
+    log.addHandler(Notices())
+    log.propagate = False
     try:
         build_app()(prog_name="scenetale")
     except ScenetaleError as error:
-        print("scenetale:", " ".join(str(error).splitlines()), file=sys.stderr)
+        notify(" ".join(str(error).splitlines()))
         sys.exit(1)

@@ -49,7 +49,7 @@ def _instants(records: Sequence[Record]) -> list[float | None]:
     zones = sorted(
         (_on_the_clock(r.taken_at), _on_the_clock(r.taken_at) - r.taken_at.timestamp())
         for r in records
-        if r.taken_at and r.taken_at.tzinfo and not r.segments
+        if r.taken_at and r.taken_at.tzinfo and not (r.scene and r.scene.kind == "clip")
     )
     longitudes = [record.longitude for record in records if record.longitude is not None]
     by_the_sun = round(statistics.median_low(longitudes or [0]) / 15) * 3600

@@ -1,9 +1,11 @@
 """From an album's records to the photos that each of its stories will tell."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from scenetale_core import uris
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.records import Record, Story
 from scenetale_core.scene import Scene
@@ -29,8 +31,18 @@ class Outline:
     records: list[Record]
     album: str | None = None
     event: int = 0
-    name: str = ""
-    """The folder's name, if it may say something of these photos."""
+
+    @property
+    def name(self) -> str:
+        """The folder's name, if a person chose it."""
+        name = uris.name(self.album or "")
+        return "" if is_roll_name(name) else name
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the story would."""
+        shown = [(r.uri, r.scene.encoder, r.scene.embedding) for r in self.records if r.scene]
+        return hashlib.sha256(ascii(shown).encode()).hexdigest()
 
     @property
     def scenes(self) -> list[Scene]:
@@ -59,9 +71,10 @@ def outline_album(
     photos = photos or [r for r in readable if r.scene and r.scene.kind != "blank"] or readable
     if not photos:
         return []
-    name = album.rstrip("/").rpartition("/")[2]
     moments = timeline(photos)
-    if options.events == "always" or (options.events == "auto" and is_roll(name, moments)):
+    if options.events == "always" or (
+        options.events == "auto" and is_roll(uris.name(album), moments)
+    ):
         events = split_events(moments)
     else:
         events = [[record for _, record in moments]]
@@ -69,5 +82,5 @@ def outline_album(
     for place, event in enumerate(events):
         chosen = [event[i] for i in pick(Outline(event).scenes, options.story_photos)]
         ordered = chosen if order == "time" else by_name(chosen)
-        outlines.append(Outline(ordered, album, place, "" if is_roll_name(name) else name))
+        outlines.append(Outline(ordered, album, place))
     return outlines
