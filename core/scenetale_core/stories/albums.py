@@ -26,8 +26,8 @@ def outline_table(table: Table, options: StoryOptions, order: Order = "time") ->
         yield from with_scenes(table, outline_glances(read_glances(table, albums), options, order))
 
 
-def album_sizes(table: Table) -> Counter[str]:
-    return Counter(table.read(["album"], HAS_SCENE)["album"].to_pylist())
+def album_sizes(table: Table, where: str = HAS_SCENE) -> Counter[str]:
+    return Counter(table.read(["album"], where)["album"].to_pylist())
 
 
 def pages(sizes: Mapping[str, int], most_rows: int) -> Iterator[list[str]]:
@@ -73,11 +73,11 @@ def with_scenes(table: Table, outlines: Sequence[Outline]) -> list[Outline]:
     return [outline for outline in filled if outline.records]
 
 
-def album_fingerprints(table: Table, options: StoryOptions) -> dict[str, str]:
+def album_fingerprints(table: Table, options: StoryOptions, where: str) -> dict[str, str]:
     """Each changes when a photo of the album comes, goes, changes or is seen by another encoder."""
     columns = ["album", "uri", "sha256", "encoder"]
     sums: Counter[str] = Counter()
-    for batch in table.batches(columns, HAS_SCENE):
+    for batch in table.batches(columns, where):
         for row in zip(*(batch[name].to_pylist() for name in columns)):
             # A sum, since rows come in no order.
             sums[row[0]] += int.from_bytes(hashlib.sha256(ascii(row).encode()).digest())

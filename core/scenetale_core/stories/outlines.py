@@ -61,7 +61,7 @@ def outline_files(records: Sequence[Record], order: Order = "time") -> Outline:
 def outline_album(
     album: str,
     records: Sequence[Record],
-    options: StoryOptions = StoryOptions(),
+    options: StoryOptions,
     order: Order = "time",
 ) -> list[Outline]:
     """One for a folder or one an event for a camera roll; none if nothing in it could be read."""

@@ -66,11 +66,11 @@ class StoryTable:
         ]
 
     def albums(self, albums: Iterable[str] | None = None) -> list[StoredAlbum]:
-        rows = self._rows.read(where=None if albums is None else one_of("album", albums))
+        rows = self._rows.read(where=_among(albums))
         return [StoredAlbum.model_validate(row) for row in rows.sort_by("album").to_pylist()]
 
-    def fingerprints(self) -> dict[str, str]:
-        rows = self._rows.read(["album", "fingerprint"]).to_pydict()
+    def fingerprints(self, albums: Iterable[str] | None = None) -> dict[str, str]:
+        rows = self._rows.read(["album", "fingerprint"], _among(albums)).to_pydict()
         return dict(zip(rows["album"], rows["fingerprint"]))
 
     def write(self, albums: Iterable[StoredAlbum]) -> None:
@@ -82,3 +82,7 @@ class StoryTable:
     def tidy(self) -> None:
         self._rows.compact()
         self._rows.remove_dead_files()
+
+
+def _among(albums: Iterable[str] | None) -> str | None:
+    return None if albums is None else one_of("album", albums)
