@@ -1,22 +1,45 @@
-import ctypes.util
+import ctypes
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings
 
 
 def choose_device(settings: ModelSettings) -> str:
-    # Looking for the driver first spares a machine without one the import of torch.
-    if settings.device != "cpu" and any(map(ctypes.util.find_library, ("cuda", "nvcuda"))):
-        import torch
-
-        if torch.cuda.is_available():
-            return "cuda"
+    if settings.device != "cpu" and _has_gpu():
+        return "cuda"
     if settings.device == "cuda":
         raise ScenetaleError("device: cuda was asked for, but torch finds no GPU")
     return "cpu"
 
 
+def _has_gpu() -> bool:
+    # Looking for the driver first spares a search on a laptop the import of torch.
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
 def count_threads(settings: ModelSettings) -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return settings.threads or allowed or 1
+
+
+@contextmanager
+def small_work() -> Iterator[None]:
+    """Inference on one thread: torch's idle threads spin, and would slow the backbones' down."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
