@@ -6,12 +6,15 @@ from typing import Any
 # Imported on first use, so that the command line starts without the models' libraries.
 _HOMES = {
     "Captioner": "scenetale.captioner",
+    "Library": "scenetale.library",
     "ModelSettings": "scenetale_core.options",
     "Record": "scenetale_core.records",
     "ScenetaleError": "scenetale_core.errors",
     "SecondOpinion": "scenetale_core.second_opinion",
     "Story": "scenetale_core.records",
+    "Table": "scenetale_core.table",
     "Telling": "scenetale_core.options",
+    "backfill": "scenetale.backfilling",
 }
 
 __all__ = list(_HOMES)

@@ -18,6 +18,7 @@ from typing import Any
 from scenetale_core.cache import cache_folder
 from scenetale_core.errors import ScenetaleError
 
+# Ray would take a third of the memory, and fill it with pixels that wait for the encoder.
 OBJECT_STORE_BYTES_PER_CPU = 128 << 20
 
 _QUIET = {
@@ -46,8 +47,8 @@ def running_ray(address: str | None = None, **options: Any) -> Iterator[None]:
     with ExitStack() as stack:
         if address == "local":
             guard = stack.enter_context(guarded_environment())
-            store = {"object_store_memory": OBJECT_STORE_BYTES_PER_CPU * (os.cpu_count() or 1)}
-            options = {**store, "include_dashboard": False, **options}
+            store = OBJECT_STORE_BYTES_PER_CPU * min(max(os.cpu_count() or 0, 2), 16)
+            options = {"object_store_memory": store, "include_dashboard": False, **options}
         else:
             on_loopback = address.rpartition(":")[0] in ("127.0.0.1", "localhost")
             guard, options = _QUIET | (_LOOPBACK if on_loopback else {}), {}
@@ -86,6 +87,7 @@ def guarded_environment() -> Iterator[dict[str, str]]:
             **_LOOPBACK,
             "HOME": private,
             "USERPROFILE": private,
+            "RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE") or "token",
             "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
         }
 

@@ -12,7 +12,15 @@ from scenetale_core import uris
 from scenetale_core.names import choose_media, is_hidden
 from scenetale_core.sources.store import File, OnUnreadable, SourceError, Store, cause
 
-__all__ = ["Exclusions", "File", "SourceError", "list_files", "open_file", "stat_file"]
+__all__ = [
+    "Exclusions",
+    "File",
+    "SourceError",
+    "check_source",
+    "list_files",
+    "open_file",
+    "stat_file",
+]
 
 
 class Exclusions:
@@ -55,6 +63,13 @@ def list_files(
             found = {uris.relative(file.uri, root) or "": file for file in files}
             sizes = {path: file.size for path, file in found.items() if path not in excluded}
             yield from (found[path] for path in choose_media(sizes))
+
+
+def check_source(root: str) -> None:
+    """Fails at once for a missing folder or bucket, or for wrong credentials."""
+    if not stat_file(root) and uris.is_local(root):
+        with _reading(root):
+            os.scandir(uris.local_path(root)).close()
 
 
 def stat_file(uri: str) -> File | None:

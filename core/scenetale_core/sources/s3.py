@@ -86,7 +86,7 @@ def stat(uri: str) -> File | None:
     # A listing, because the answer to HEAD does not tell a wrong key from a missing bucket.
     bucket, key = split(uri)
     with os_errors():
-        page = client().list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1) if key else {}
+        page = client().list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1)
     for found in page.get("Contents", []):
         if found["Key"] == key:
             return File(uri, found["Size"], found["ETag"].strip('"'))

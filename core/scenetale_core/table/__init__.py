@@ -119,10 +119,10 @@ class Table:
             ),
         )
 
-    def delete(self, doomed: Iterable[str]) -> None:
+    def delete(self, doomed: Iterable[str]) -> int:
         doomed = set(doomed)
         self._set_corrections_aside(doomed)
-        self._rows.delete(doomed)
+        return self._rows.delete(doomed)
 
     def correct(self, uri: str, text: str | None) -> Record:
         """Puts a person's words in place of the caption. None or blank brings the model's back."""
@@ -149,10 +149,6 @@ class Table:
         """By the hash of the content, including content that the table no longer lists."""
         rows = [*self._set_aside.read().to_pylist(), *self._corrected()]
         return {row["sha256"]: row["correction"] for row in rows}
-
-    def compact(self) -> None:
-        """Cheap when there is nothing to do. Call it every few dozen commits."""
-        self._rows.compact()
 
     def tidy(self) -> None:
         """Compacts, and removes dead files. Call it after a run of writes."""

@@ -108,20 +108,22 @@ class KeyedTable:
     def upsert(self, rows: pa.Table) -> None:
         self.merge(rows, lambda m: m.when_matched_update_all().when_not_matched_insert_all())
 
-    def merge(self, rows: pa.Table, clauses: Callable[[Any], Any]) -> None:
+    def merge(self, rows: pa.Table, clauses: Callable[[Any], Any]) -> dict[str, Any]:
         """`clauses` adds to Delta's merger what to do with a `new` row and its `old` one."""
-        if rows.num_rows:
-            match = f"old.{self.key} = new.{self.key}"
-            rows = rows.sort_by(self.key)
-            self._commit(
-                lambda delta, **how: clauses(
-                    delta.merge(rows, match, "new", "old", streamed_exec=False, **how)
-                ).execute()
-            )
+        if not rows.num_rows:
+            return {}
+        match, rows = f"old.{self.key} = new.{self.key}", rows.sort_by(self.key)
+        return self._commit(
+            lambda delta, **how: clauses(
+                delta.merge(rows, match, "new", "old", streamed_exec=False, **how)
+            ).execute()
+        )
 
-    def delete(self, keys: Iterable[str]) -> None:
+    def delete(self, keys: Iterable[str]) -> int:
+        """Returns how many rows there were."""
         doomed = pa.table({self.key: pa.array(set(keys), pa.string())})
-        self.merge(doomed, lambda merger: merger.when_matched_delete())
+        done = self.merge(doomed, lambda merger: merger.when_matched_delete())
+        return done.get("num_target_rows_deleted", 0)
 
     def compact(self) -> None:
         """Joins small files, if there are many."""

@@ -1,0 +1,1 @@
+"""Captions a library into a table. `job.Backfill` is the way in."""

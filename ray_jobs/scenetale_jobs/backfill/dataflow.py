@@ -1,0 +1,146 @@
+"""The Ray Data pipeline: read on CPU tasks, then perceive and tell in actor pools."""
+
+import dataclasses
+import logging
+import random
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import ray
+from ray.data import ActorPoolStrategy, DataContext, TaskPoolStrategy
+
+from scenetale_core.errors import ScenetaleError
+from scenetale_jobs.backfill import stages
+from scenetale_jobs.backfill.layout import READER_CPUS, Pool, lay_out
+from scenetale_jobs.backfill.reading import Item
+from scenetale_jobs.backfill.stages import Models, Perceive, Tell, pack, unpack
+
+# A block is committed whole, so it must not hold many long videos.
+BLOCK_BYTES_PER_FILE = 8 << 20
+PATIENCE_SECONDS, SLOWEST_BYTES_PER_SECOND = 1800, 100_000
+
+_BY_BLOCK = {"batch_size": None, "batch_format": "pyarrow"}
+
+
+class Dataflow:
+    """Ray Data's pools end with each run. With `warm`, the same stages live in lasting actors."""
+
+    def __init__(self, models: Models, workers: int | None, warm: bool) -> None:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.layout = lay_out(nodes, models.settings, workers)
+        decoders = self.layout.decoders
+        if models.opinion.vlm and not models.opinion.vlm_url and not decoders.gpus:
+            decoders = self.layout.encoders  # a local VLM is most of the work
+        # The encoder starts a second block before the first ends, so that no core waits.
+        self._pools = [
+            (Perceive, for_pool(models, self.layout.encoders), self.layout.encoders, 2),
+            (Tell, for_pool(models, decoders), decoders, 1),
+        ]
+        self._warm = [_Lasting(*pool) for pool in self._pools] if warm else []
+
+    @property
+    def warm_decoder(self) -> "_Lasting | None":
+        return self._warm[-1] if self._warm else None
+
+    def run(self, items: Iterable[Item], known: np.ndarray) -> Iterator[list[Item]]:
+        """Blocks of finished items, in no order."""
+        blocks = [(pack(b), sum(item.file.size for item in b)) for b in self._blocks(items)]
+        with quiet(PATIENCE_SECONDS + max(size for _, size in blocks) / SLOWEST_BYTES_PER_SECOND):
+            dataset = ray.data.from_blocks([block for block, _ in blocks])
+        del blocks
+        readers = {"compute": TaskPoolStrategy(size=self.layout.readers), "num_cpus": READER_CPUS}
+        shared = ray.put(known)
+
+        def read(block: pa.Table) -> pa.Table:
+            return stages.read(block, ray.get(shared))
+
+        dataset = dataset.map_batches(read, **readers, **_BY_BLOCK)
+        for lasting in self._warm:
+            dataset = dataset.map_batches(lasting.run, **readers, **_BY_BLOCK)
+        for stage, models, pool, at_once in [] if self._warm else self._pools:
+            actors = ActorPoolStrategy(
+                min_size=1,
+                initial_size=pool.at_first or pool.size,
+                max_size=pool.size,
+                max_tasks_in_flight_per_actor=at_once + 1,
+                max_concurrent_calls_per_actor=at_once,
+                enable_true_multi_threading=True,
+            )
+            dataset = dataset.map_batches(
+                stage, fn_constructor_args=[models], compute=actors, **pool.resources, **_BY_BLOCK
+            )
+        with one_line_errors():
+            yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK))
+
+    def close(self) -> None:
+        for actor in (actor for lasting in self._warm for actor in lasting.actors):
+            ray.kill(actor)
+
+    def _blocks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
+        block: list[Item] = []
+        most, size = self.layout.block_files, 0
+        for item in items:
+            block.append(item)
+            size += item.file.size
+            if len(block) == most or size >= most * BLOCK_BYTES_PER_FILE:
+                yield block
+                block, size = [], 0
+        if block:
+            yield block
+
+
+class _Lasting:
+    def __init__(self, stage: type, models: Models, pool: Pool, at_once: int) -> None:
+        actor = ray.remote(stage).options(
+            max_concurrency=at_once, max_restarts=-1, max_task_retries=3, **pool.resources
+        )
+        self.version = models.manifest().decoder
+        self.actors = [actor.remote(models) for _ in range(pool.size)]
+
+    def run(self, block: pa.Table) -> pa.Table:
+        return ray.get(random.choice(self.actors).__call__.remote(block))
+
+    def tell_stories(self, *arguments: Any, **options: Any) -> Any:
+        with one_line_errors():
+            return ray.get(random.choice(self.actors).tell_stories.remote(*arguments, **options))
+
+
+def for_pool(models: Models, pool: Pool) -> Models:
+    """And with paths that hold in a worker, whose working folder may be another."""
+    paths = {name: getattr(models.settings, name) for name in ("weights", "base_models")}
+    update = {name: path and path.absolute() for name, path in paths.items()}
+    settings = models.settings.model_copy(update={**update, "threads": pool.threads})
+    return dataclasses.replace(models, settings=settings)
+
+
+@contextmanager
+def quiet(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """A dataset keeps the context in which it was made. Ray's log files still get everything."""
+    for handler in logging.getLogger("ray.data").handlers:
+        if handler.name == "console":
+            handler.setLevel(logging.CRITICAL)
+    context = DataContext.get_current().copy()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    context.raise_original_map_exception = True
+    context.execution_no_progress_timeout_s = patience
+    with DataContext.current(context):
+        yield
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
+        cause: Any = error
+        while isinstance(cause, ray.exceptions.RayTaskError):
+            cause = cause.cause
+        if isinstance(cause, ScenetaleError):
+            raise cause from None
+        line = str(cause).strip().partition("\n")[0]
+        raise ScenetaleError(
+            f"the job stopped, and a rerun goes on from there: {type(cause).__name__}: {line}"
+        ) from error
