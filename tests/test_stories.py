@@ -81,7 +81,7 @@ def test_a_table_tells_the_same_photos_without_their_pixels(library, table, capt
 
 
 def test_ray_groups_by_album_and_stores_the_stories(table, captioner, ray_cluster, monkeypatch):
-    monkeypatch.setattr("scenetale_jobs.stories.PHOTOS_A_BLOCK", 2)  # An album spans blocks.
+    monkeypatch.setattr("scenetale_jobs.story_dataflow.PHOTOS_A_BLOCK", 2)  # Albums span blocks.
     assert tell_albums(table, Telling(), ModelSettings(), StoryOptions()) == 2
     assert list(map(files, StoryTable(table).read())) == list(
         map(files, captioner.stories(table.uri))

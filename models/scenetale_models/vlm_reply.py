@@ -7,7 +7,7 @@ _LONGEST_REPLY, _FEWEST_WORDS, _MOST_WORDS = 20_000, 2, 70
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _MARKUP = re.compile(
     r"^[ \t]*(#+ .*|```.*|>+|[-•] |\d+[.)] )|[*`]|(?<!\w)_+|_+(?!\w)|</?[\w|][^<>]{0,40}>"
-    r"|(?<!\S)#\w+|[\x00-\x08\x0b-\x1f\x7f\u2600-\u27bf\ud800-\udfff\ufe0f\U0001f000-\U0001faff]",
+    r"|(?<!\S)#\w+|[\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]",
     re.MULTILINE,
 )
 _PREAMBLE = re.compile(
@@ -40,7 +40,8 @@ def to_sentence(reply: str, finished: bool = True) -> str | None:
 
     `finished` is false when a limit on tokens cut the reply short.
     """
-    text = _MARKUP.sub("", _THINKING.sub("", reply[:_LONGEST_REPLY])).strip()
+    text = "".join(c for c in reply[:_LONGEST_REPLY] if c.isprintable() or c.isspace())
+    text = _MARKUP.sub("", _THINKING.sub("", text)).strip()
     while preamble := _PREAMBLE.match(text):
         text = text[preamble.end() :]
     paragraph, *others = re.split(r"\n\s*\n", text, maxsplit=1)
