@@ -1,0 +1,1 @@
+"""A table's words, in the formats that other programs read."""

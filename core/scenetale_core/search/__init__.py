@@ -1,0 +1,1 @@
+"""Finding photos and moments of videos in a table."""
