@@ -17,6 +17,7 @@ from scenetale_core.cluster import running_ray
 
 with running_ray():
     seen = ray.get(ray.remote(lambda: dict(os.environ)).remote())
+    assert ray.data.range(1).take_all() == [{"id": 0}]
     logs = pathlib.Path(ray._private.worker._global_node.get_logs_dir_path())
     # The head writes this line just after the moment at which it would ask for the cloud.
     while "Usage reporting is disabled" not in (logs / "dashboard.log").read_text():
@@ -55,7 +56,7 @@ def test_an_embedded_start_connects_to_loopback_only(tmp_path):
     trace, home = tmp_path / "trace", tmp_path / "home"
     home.mkdir()
     watch = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect", "-o", trace]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("RAY_")}
+    environment = {k: v for k, v in os.environ.items() if not re.match("RAY_[A-Z]", k)}
     done = subprocess.run(
         [*watch, sys.executable, "-c", PROGRAM],
         env={**environment, "HOME": str(home)},
@@ -69,4 +70,5 @@ def test_an_embedded_start_connects_to_loopback_only(tmp_path):
     assert not list(home.iterdir())
     addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text()))
     assert addresses
+    assert "htons(9090)" not in trace.read_text(), "Ray Data looked for Prometheus"
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

@@ -61,7 +61,9 @@ def running_ray(address: str | None = None, **options: Any) -> Iterator[None]:
             except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
                 cause = str(error).strip().partition("\n")[0]
                 raise ScenetaleError(f"cannot use Ray at {address}: {cause}") from error
-        yield
+        # Ray Data gathers statistics in the driver, from whatever answers at localhost:9090.
+        with applied(_QUIET):
+            yield
 
 
 @contextmanager
@@ -87,6 +89,8 @@ def guarded_environment() -> Iterator[dict[str, str]]:
             **_LOOPBACK,
             "HOME": private,
             "USERPROFILE": private,
+            # Else every actor pool prints an alarming error about a case that cannot arise.
+            "RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL") or "fatal",
             "RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE") or "token",
             "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
         }
@@ -108,6 +112,6 @@ def applied(guard: Mapping[str, str]) -> Iterator[None]:
     finally:
         for name, value in before.items():
             if value is None:
-                del os.environ[name]
+                os.environ.pop(name, None)
             else:
                 os.environ[name] = value
