@@ -83,7 +83,8 @@ def _video(stream: IO[bytes], _: bytes) -> tuple[bytes, list[str], list[str]]:
     with av.open(stream, "r", container_options=options) as video:
         tags = {name.lower().rpartition(".")[2]: text for name, text in video.metadata.items()}
     keywords = tags.get("keywords", "").split(",")
-    texts = [tags.get(name, "") for name in ("description", "dscp")]  # ExifTool writes the second
+    # The second is FFmpeg's spelling of the ©des atom, which ExifTool writes.
+    texts = [tags.get(name, "") for name in ("description", "[169]des")]
     return tags.get("xmp", "").encode(errors="replace"), texts, keywords
 
 

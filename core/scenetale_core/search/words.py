@@ -27,6 +27,8 @@ CLASSES = {
 
 def split_words(text: str) -> list[str]:
     """Stems, without case, accents or fillers."""
+    if text.isascii() and text.isdigit():  # Most file names, each of them distinct.
+        return [text]
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     return [_stem(word) for word in re.findall(r"\d+|[^\W\d_]+", plain) if word not in FILLERS]
 
