@@ -62,7 +62,7 @@ def test_the_wheel_runs_beside_a_users_own_modules(tmp_path):
         "import sys, scenetale.cli; scenetale.cli.build_app()\n"
         "print(scenetale.Captioner().caption(['coffee.jpg'])[0].caption)\n"
         "import scenetale_jobs, scenetale_services\n"
-        "print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('scenetale')), sep='\\n')"
+        "[print(m.__file__) for n, m in sys.modules.items() if n.startswith('scenetale')]"
     )
     done = subprocess.run(
         [sys.executable, "-c", script],
