@@ -89,8 +89,6 @@ def guarded_environment() -> Iterator[dict[str, str]]:
             **_LOOPBACK,
             "HOME": private,
             "USERPROFILE": private,
-            # Else every actor pool prints an alarming error about a case that cannot arise.
-            "RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL") or "fatal",
             "RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE") or "token",
             "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
         }

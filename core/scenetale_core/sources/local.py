@@ -27,7 +27,8 @@ def walk(root: str, skips: Skips, on_unreadable: OnUnreadable) -> Iterator[list[
                 raise
             on_unreadable(local_uri(folder), cause(error))
             continue
-        files, inner = [], []
+        files: list[File] = []
+        inner: list[str] = []
         for entry in entries:
             uri = local_uri(entry.path)
             try:

@@ -61,6 +61,11 @@ class Table:
     def version(self) -> int:
         return self._rows.version
 
+    @property
+    def id(self) -> str:
+        """Stays with the table wherever it is moved."""
+        return self._rows.id
+
     def read(self, columns: Sequence[str] | None = None, where: str | None = None) -> pa.Table:
         """Only these columns are fetched. `where` is SQL: build it with `quote` and `one_of`."""
         return self._rows.read(columns, where)

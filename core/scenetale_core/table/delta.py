@@ -81,6 +81,12 @@ class KeyedTable:
         with self._using("read") as delta:
             return delta.version() if delta else -1
 
+    @property
+    def id(self) -> str:
+        """Stays with the table wherever it is moved. Empty before it exists."""
+        with self._using("read") as delta:
+            return str(delta.metadata().id) if delta else ""
+
     def create(self) -> None:
         """Makes the table if need be, and finds out now whether it can be written."""
         with self._using("write") as delta:
