@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
+from PIL.ExifTags import Base
 
 from fixtures.libraries import HOSTILE, contents, photo, table_of
 from fixtures.videos import encode, timed
@@ -106,6 +108,20 @@ def test_a_correction_is_exported(source, exiftool):
     library.table.correct(str(source / "a.jpg"), "Maria on\nBlitz\x07")
     library.export("xmp")
     assert exiftool(source / "a.jpg.xmp")[DESCRIPTION] == "Maria on\nBlitz"
+    table_of(source, source.parent / "rebuilt")
+    assert Library(source.parent / "rebuilt").export("xmp")[0].action == "unchanged"
+    library.table.correct(str(source / "a.jpg"), None)
+    library.export("xmp")
+    assert exiftool(source / "a.jpg.xmp")[DESCRIPTION] == OURS
+
+
+def test_a_copied_description_follows_edits_and_outlives_its_source(source):
+    for text, expected in [("Mine", "Mine"), ("Ours", "Ours"), ("", "Ours")]:
+        exif = Image.Exif()
+        exif[Base.ImageDescription] = text
+        photo(source / "a.jpg", exif=exif)
+        export(source)
+        assert Packet((source / "a.jpg.xmp").read_bytes()).descriptions() == [expected]
 
 
 @pytest.mark.parametrize(

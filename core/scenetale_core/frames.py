@@ -125,7 +125,7 @@ def _picture_stream(container: InputContainer) -> VideoStream:
     streams = [s for s in streams if s.codec_context]
     if not streams:
         raise ScenetaleError("the video is in a codec that FFmpeg cannot decode")
-    return max(streams, key=lambda stream: stream.width * stream.height)
+    return max(streams, key=lambda s: s.codec_context.width * s.codec_context.height)
 
 
 def _quarter_turns(frame: av.VideoFrame) -> int:

@@ -12,18 +12,18 @@ class SecondOpinion(Options):
     """Off unless `vlm` is set."""
 
     vlm: str | None = Field(
-        None,
+        default=None,
         min_length=1,
         description="A vision-language model to rewrite captions: a hub name, a folder, or the "
         "name of a model at --vlm-url.",
     )
     vlm_url: str | None = Field(
-        None,
+        default=None,
         description="An OpenAI-compatible server, such as http://localhost:11434/v1. Photos are "
         "sent to it. Its key, if any, is read from SCENETALE_VLM_KEY.",
     )
     vlm_below: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=1,
         description="Only ask about captions whose confidence is under this; all if unset.",

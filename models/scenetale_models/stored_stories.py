@@ -21,9 +21,9 @@ _STORIES_A_COMMIT = 128
 def narrate_to_store(
     decoder: "Decoder", outlines: Sequence[Outline], telling: Telling
 ) -> list[StoredStory]:
-    how = {"decoder": decoder.version, "telling": telling.model_dump_json()}
+    version, how = decoder.version, telling.model_dump_json()
     return [
-        StoredStory(**dict(story), fingerprint=outline.fingerprint, **how)
+        StoredStory(**dict(story), fingerprint=outline.fingerprint, decoder=version, telling=how)
         for story, outline in zip(narrate(decoder, outlines, telling), outlines)
     ]
 

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 import requests
@@ -130,7 +130,7 @@ class ServedVlm:
         jpeg = io.BytesIO()
         image.save(jpeg, "JPEG", quality=90)
         picture = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-        content = [
+        content: list[Any] = [
             {"type": "image_url", "image_url": {"url": picture}},
             {"type": "text", "text": prompt},
         ]

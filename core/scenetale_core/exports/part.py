@@ -18,7 +18,7 @@ from scenetale_core.table import Table, one_of
 
 class Part:
     def __init__(self, table: Table, options: Exporting) -> None:
-        self.table, self.options = table, options
+        self.table, self.table_id, self.options = table, table.id, options
         self.to = uris.canonical(options.to) if options.to not in (None, "-") else None
         listed = table.read(["uri", "album", "taken_at"])
         self._chosen = listed.filter(pa.array(select(listed, options)))

@@ -11,7 +11,7 @@ from scenetale_core.exports.embedded import read_embedded
 from scenetale_core.exports.files import Change, Snapshot, check_writable, list_folder
 from scenetale_core.exports.neighbours import Neighbours, stem, with_suffix
 from scenetale_core.exports.part import Part
-from scenetale_core.exports.xmp import COPIED, Packet
+from scenetale_core.exports.xmp import COPIED, WRITER, Packet
 from scenetale_core.names import split_name
 from scenetale_core.sources import open_file
 from scenetale_core.table import PERSON
@@ -42,7 +42,7 @@ def write_sidecars(part: Part) -> Iterator[Change]:
 
 class _Folder:
     def __init__(self, part: Part, album: str, files: list[str]) -> None:
-        self.options = part.options
+        self.options, self.corrector = part.options, f"{PERSON} in table {part.table_id}"
         self.source, self.target = album, part.folder_for(files[0])
         check_writable(self.target)
         sizes = list_folder(self.source)
@@ -100,8 +100,13 @@ class _Folder:
         before = bytes(packet)
         others = [*(other for _, other in related.values()), embedded]
         theirs = next(filter(None, (other.persons_description() for other in others)), None)
-        writer = PERSON if row["correction"] else row["written_by"] or "scenetale"
-        packet.describe(theirs or row["caption"], COPIED if theirs else writer)
+        if theirs:
+            packet.describe(theirs, COPIED)
+        elif self._holds_last_copy(packet, bool(row["correction"])):
+            theirs = packet.descriptions()[0]
+        else:
+            writer = self.corrector if row["correction"] else row["written_by"] or "scenetale"
+            packet.describe(row["caption"], writer)
         packet.tag(row["keywords"], others)
 
         note = "keeps the description that a person wrote" if theirs else ""
@@ -113,6 +118,12 @@ class _Folder:
             if bytes(packet) == before:
                 return Change(sidecar.uri, "unchanged", note)
         return sidecar.replace(bytes(packet), self.options.dry_run, note)
+
+    def _holds_last_copy(self, packet: Packet, corrected: bool) -> bool:
+        """Of a person's words: from a file that has since lost them, or from another table."""
+        writer = "".join(packet.values(WRITER))
+        foreign = writer.startswith(f"{PERSON} ") and writer != self.corrector and not corrected
+        return bool(packet.descriptions()) and (writer == COPIED or foreign)
 
 
 def _parse(sidecar: Snapshot) -> Packet:

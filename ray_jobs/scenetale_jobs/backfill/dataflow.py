@@ -21,7 +21,14 @@ from scenetale_jobs.backfill.stages import Models, Perceive, Tell, pack, unpack
 # A block is committed whole, so it must not hold many long videos.
 BLOCK_BYTES_PER_FILE = 8 << 20
 PATIENCE_SECONDS, SLOWEST_BYTES_PER_SECOND = 1800, 100_000
+MOST_LOSSES_IN_A_ROW = 3
 
+_LOSSES = (
+    ray.exceptions.RayActorError,
+    ray.exceptions.ObjectLostError,
+    ray.exceptions.NodeDiedError,
+    ray.exceptions.OutOfMemoryError,
+)
 _BY_BLOCK = {"batch_size": None, "batch_format": "pyarrow"}
 
 
@@ -46,11 +53,36 @@ class Dataflow:
         return self._warm[-1] if self._warm else None
 
     def run(self, items: Iterable[Item], known: np.ndarray) -> Iterator[list[Item]]:
-        """Blocks of finished items, in no order."""
-        blocks = [(pack(b), sum(item.file.size for item in b)) for b in self._blocks(items)]
-        with quiet(PATIENCE_SECONDS + max(size for _, size in blocks) / SLOWEST_BYTES_PER_SECOND):
-            dataset = ray.data.from_blocks([block for block, _ in blocks])
-        del blocks
+        """Blocks of finished items, in no order. If an actor is lost, new pools do the rest."""
+        blocks, patience, losses = [], PATIENCE_SECONDS, 0
+        for block in self._blocks(items):
+            blocks.append(pack(block))
+            seconds = sum(item.file.size for item in block) // SLOWEST_BYTES_PER_SECOND
+            patience = max(patience, seconds)
+        with one_line_errors():
+            while blocks:
+                finished: set[str] = set()
+                try:
+                    for block in self._stream(blocks, known, patience):
+                        finished.update(item.file.uri for item in block)
+                        yield block
+                    return
+                except ray.exceptions.RayError as error:
+                    losses = 1 if finished else losses + 1
+                    if not isinstance(_root(error), _LOSSES) or losses > MOST_LOSSES_IN_A_ROW:
+                        raise
+                rest = (i for b in blocks for i in unpack(b) if i.file.uri not in finished)
+                blocks = list(map(pack, self._blocks(rest)))
+
+    def close(self) -> None:
+        for actor in (actor for lasting in self._warm for actor in lasting.actors):
+            ray.kill(actor)
+
+    def _stream(
+        self, blocks: list[pa.Table], known: np.ndarray, patience: float
+    ) -> Iterator[list[Item]]:
+        with quiet(patience):
+            dataset = ray.data.from_blocks(blocks)
         readers = {"compute": TaskPoolStrategy(size=self.layout.readers), "num_cpus": READER_CPUS}
         shared = ray.put(known)
 
@@ -69,15 +101,10 @@ class Dataflow:
                 max_concurrent_calls_per_actor=at_once,
                 enable_true_multi_threading=True,
             )
-            dataset = dataset.map_batches(
-                stage, fn_constructor_args=[models], compute=actors, **pool.resources, **_BY_BLOCK
-            )
-        with one_line_errors():
-            yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK))
-
-    def close(self) -> None:
-        for actor in (actor for lasting in self._warm for actor in lasting.actors):
-            ray.kill(actor)
+            # Ray's own restarts have no end, and it prints an error at the mere asking for them.
+            how = {"compute": actors, "max_restarts": 0, **pool.resources, **_BY_BLOCK}
+            dataset = dataset.map_batches(stage, fn_constructor_args=[models], **how)
+        yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK))
 
     def _blocks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
         block: list[Item] = []
@@ -135,12 +162,16 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
-        cause: Any = error
-        while isinstance(cause, ray.exceptions.RayTaskError):
-            cause = cause.cause
+        cause = _root(error)
         if isinstance(cause, ScenetaleError):
             raise cause from None
         line = str(cause).strip().partition("\n")[0]
         raise ScenetaleError(
             f"the job stopped, and a rerun goes on from there: {type(cause).__name__}: {line}"
         ) from error
+
+
+def _root(error: Any) -> BaseException:
+    while isinstance(error, ray.exceptions.RayTaskError):
+        error = error.cause
+    return error

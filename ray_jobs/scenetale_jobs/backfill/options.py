@@ -6,19 +6,23 @@ from scenetale_core.options import Options
 class BackfillOptions(Options):
     """Which files a run takes, and where it runs."""
 
-    prune: bool = Field(False, description="Drop the rows of files that have been deleted.")
+    prune: bool = Field(default=False, description="Drop the rows of files that have been deleted.")
     refresh: bool = Field(
-        False,
+        default=False,
         description="Bring old rows up to these models and options, and try failed files again.",
     )
     exclude: list[str] = Field(
-        [], description="Pass over names or paths that match this glob. May be repeated."
+        default=[], description="Pass over names or paths that match this glob. May be repeated."
     )
-    limit: int | None = Field(None, ge=0, description="Do at most this many files in this run.")
-    stories: bool = Field(True, description="Tell each album's story.")
+    limit: int | None = Field(
+        default=None, ge=0, description="Do at most this many files in this run."
+    )
+    stories: bool = Field(default=True, description="Tell each album's story.")
     address: str | None = Field(
-        None, description="A Ray cluster to run on, in place of an embedded one."
+        default=None, description="A Ray cluster to run on, in place of an embedded one."
     )
     workers: int | None = Field(
-        None, ge=1, description="Encoder actors; as many as the cluster has room for if unset."
+        default=None,
+        ge=1,
+        description="Encoder actors; as many as the cluster has room for if unset.",
     )

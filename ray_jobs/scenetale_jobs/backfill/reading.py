@@ -44,7 +44,7 @@ def read(item: Item, known: np.ndarray) -> Item:
             head, size = stream.read(signatures.HEAD), stream.seek(0, io.SEEK_END)
             stream.seek(0)
             if signatures.is_video(head):
-                item.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                item.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
                 item.is_video = not _holds(known, item.sha256)
             elif signatures.is_photo(head) and size <= media.LARGEST_PHOTO:
                 content = stream.read()

@@ -35,8 +35,8 @@ class Models:
 
     telling: Telling = Telling()
     settings: ModelSettings = ModelSettings()
-    opinion: SecondOpinion = SecondOpinion()  # noqa: RUF009
-    stories: StoryOptions = StoryOptions()  # noqa: RUF009
+    opinion: SecondOpinion = SecondOpinion()
+    stories: StoryOptions = StoryOptions()
 
     def manifest(self) -> Manifest:
         return read_manifest(self.settings)

@@ -1,0 +1,78 @@
+"""What each word is worth in a scene's sentence, beyond the narrator's own liking for it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from scenetale_core.scene import Scene
+from scenetale_models import wordlists
+from scenetale_models.lexicon import PAD, SPECIAL, Lexicon
+
+NEVER = -1e4
+LEAST_PERSON_CHANCE, LEAST_OCCASION_CHANCE = 0.3, 0.5
+PRONOUNS = ["he", "she", "him", "her", "his", "himself", "herself"]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How one kind of text is searched for. Gains are in nats, as the narrator's scores are."""
+
+    voice: str
+    length: int
+    reward: float
+    """For a word that people would surely use of this picture; less as that grows unlikely."""
+    toll: float
+    """For any concrete word."""
+    doubt: float
+    """For each factor of e by which a concrete word's chance is under a tenth."""
+    ease: float
+    """For every word of the skeleton."""
+    colour: float
+    """For every attribute."""
+
+
+class Guide:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self.lexicon = lexicon
+        self.term_of = torch.tensor(lexicon.term_of)
+        self.content = self.term_of != PAD
+        self.concrete = self.among(lexicon.concrete)
+        self.nouns, self.endings = self.among(lexicon.nouns), self.among(lexicon.endings)
+        self.people = self.among(wordlists.PEOPLE)
+        self.said_of_people = self.among(wordlists.SAID_OF_PEOPLE) | ~self.content
+        self.needs_person = self.among([*wordlists.PEOPLE - {"baby", "adult"}, *PRONOUNS])
+        self.insults, self.occasions = self.among(wordlists.INSULTS), self.among(wordlists.OCCASIONS)
+        self.unknowable = self.among(wordlists.RELATIVES)
+        self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
+
+    def among(self, words: Iterable[str]) -> Tensor:
+        found = torch.zeros(len(self.lexicon.words), dtype=torch.bool)
+        found[[self.lexicon.ids[word] for word in words if word in self.lexicon.ids]] = True
+        return found
+
+    def chances(self, scenes: Sequence[Scene]) -> Tensor:
+        """-> [scenes, words]"""
+        chances = torch.zeros(len(scenes), len(self.term_of))
+        for row, scene in zip(chances.numpy(), scenes):
+            row[[self.lexicon.ids.get(term, PAD) for term in scene.terms]] = [*scene.terms.values()]
+        chances[:, PAD] = 0
+        return chances[:, self.term_of]
+
+    def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
+        unlikely = (0.1 / (chances + 0.005)).log().relu()
+        return manner.reward * chances - tolled * (manner.toll + manner.doubt * unlikely)
+
+    def bans(
+        self, scenes: Sequence[Scene], chances: Tensor, style: str, names: Sequence[str] = ()
+    ) -> Tensor:
+        """NEVER for what would be invented or unkind. An album's name may vouch for a word."""
+        peopled = (chances * self.people).amax(1, keepdim=True) >= LEAST_PERSON_CHANCE
+        boxed = torch.tensor([[any(t.label == "person" for t in s.objects)] for s in scenes])
+        invented = self.unknowable | (self.occasions & (chances < LEAST_OCCASION_CHANCE))
+        invented |= self.needs_person & ~peopled
+        for row, name in zip(invented, names):
+            row &= ~self.among("".join(c if c.isalpha() else " " for c in name.lower()).split())
+        unwritten = self.unwritten & ~self.among(self.lexicon.private.get(style, []))
+        return NEVER * (invented | unwritten | (self.insults & (peopled | boxed)))

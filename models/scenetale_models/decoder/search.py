@@ -1,0 +1,133 @@
+"""Skeleton Key (Wang et al. 2017): a beam search for a skeleton, then one for its attributes."""
+
+import torch
+from torch import Tensor
+
+from scenetale_models.decoder.guide import NEVER, Guide
+from scenetale_models.decoder.narrator import LONGEST, Narrator, Reading
+from scenetale_models.decoder.transformer import Cache
+from scenetale_models.lexicon import DRESS, PAD, START
+
+SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
+LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
+REPEAT = 12.0
+HOPELESS = 2.5
+"""A scene is finished once its open beams are this far behind its best whole sentence."""
+
+
+class Beams:
+    """Open sentences [scenes, beams] for the scenes still being written, and each one's best yet."""
+
+    def __init__(self, reading: Reading, gains: Tensor, term_of: Tensor, width: int, first: int) -> None:
+        count, device = len(gains), gains.device
+        self.reading = Reading(reading.memory, [Cache(c.memory, c.past) for c in reading.caches])
+        self.gains, self.term_of, self.width = gains, term_of, width
+        self.scenes = torch.arange(count, device=device)
+        self.tokens = torch.full((count, 1, 1), first, device=device)
+        self.scores = torch.zeros(count, 1, device=device)
+        self.best = torch.full((count, LONGEST), PAD, device=device)
+        self.best_scores = torch.full((count,), -torch.inf, device=device)
+
+    def close(self, scores: Tensor, sentences: Tensor) -> None:
+        score, beam = scores.max(1)
+        better = (score > self.best_scores[self.scenes]).nonzero()[:, 0]
+        scenes = self.scenes[better]
+        self.best_scores[scenes] = score[better]
+        self.best[scenes, : sentences.shape[2]] = sentences[better, beam[better]]
+
+    def candidates(self, scores: Tensor, said: Tensor) -> tuple[Tensor, Tensor]:
+        """Each beam's best next words, with their gains; a term in `said` gains nothing twice."""
+        gains = self.gains[self.scenes, None].expand_as(scores)
+        scores, words = (scores + gains).topk(CANDIDATES)
+        terms = self.term_of[words]
+        again = (terms[..., None] == self.term_of[said][:, :, None]).any(-1) & (terms != PAD)
+        again |= words == self.tokens[..., -1:]
+        return scores - again * (REPEAT + gains.gather(2, words).relu()), words
+
+    def advance(self, scores: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Keeps the best continuations of the scenes that may yet improve; gives where each was."""
+        totals, chosen = (self.scores[..., None] + scores).flatten(1).topk(self.width)
+        live = (totals[:, 0] > self.best_scores[self.scenes] - HOPELESS).nonzero()[:, 0]
+        chosen = chosen[live]
+        origin = live[:, None], chosen // words.shape[2]
+        rows = (origin[0] * words.shape[1] + origin[1]).flatten()
+        for cache in self.reading.caches:
+            if cache.past:
+                cache.past = cache.past[0].index_select(0, rows), cache.past[1].index_select(0, rows)
+            if len(live) < len(self.scenes):
+                cache.memory = cache.memory[0][live], cache.memory[1][live]
+        self.reading.memory = self.reading.memory._replace(shown=self.reading.memory.shown[live])
+        added = words.flatten(1)[live].gather(1, chosen)
+        self.tokens = torch.cat([self.tokens[origin], added[..., None]], 2)
+        self.scenes, self.scores = self.scenes[live], totals[live]
+        return origin
+
+
+class Writer:
+    def __init__(self, narrator: Narrator, guide: Guide) -> None:
+        self.narrator, self.words = narrator, narrator.vocabulary().detach()
+        self.term_of, self.endings, self.nouns, self.people, self.said_of_people = (
+            table.to(self.words.device)
+            for table in (guide.term_of, guide.endings, guide.nouns, guide.people, guide.said_of_people)
+        )
+
+    def skeletons(self, reading: Reading, gains: Tensor, openings: Tensor | None = None) -> Tensor:
+        """gains [B, words], and first two words to avoid [B, N, 2] -> words [B, LONGEST]"""
+        beams = Beams(reading, gains, self.term_of, SKELETON_BEAMS, START)
+        longest = LONGEST_SKELETON if self.narrator.design.skeleton else LONGEST
+        for step in range(longest + 1):
+            last = beams.tokens[..., -1]
+            scores = self._next(self.narrator.inputs(last, step, 0, self.words), None, beams)
+            if step >= 2:
+                ending = scores[..., DRESS] + NEVER * ~self.endings[last]
+                beams.close(beams.scores + ending, beams.tokens[..., 1:])
+            if step == 1 and openings is not None:
+                used = openings[beams.scenes, None]
+                taken = torch.where(used[..., 0] == last[..., None], used[..., 1], PAD)
+                scores.scatter_(2, taken, NEVER)
+            beams.advance(*beams.candidates(scores, beams.tokens))
+            if not len(beams.scenes):
+                break
+        return beams.best
+
+    def dress(self, reading: Reading, gains: Tensor, skeletons: Tensor) -> Tensor:
+        """Writes the skeletons out again, with attributes before their nouns. -> [B, LONGEST]"""
+        narrator, sizes = self.narrator, (skeletons != PAD).sum(1)
+        if not narrator.design.skeleton:
+            return skeletons
+        skeletons = skeletons[:, : int(sizes.max())]
+        beams = Beams(reading, gains, self.term_of, ATTRIBUTE_BEAMS, DRESS)
+        given = torch.nn.functional.pad(skeletons, (1, 0), value=START)
+        causal = torch.ones(given.shape[1], given.shape[1], dtype=torch.bool, device=given.device).tril()
+        narrator.write(narrator.inputs(given, slice(given.shape[1]), 0, self.words), causal, beams.reading)
+        aims = narrator.aims(skeletons, reading.memory, self.words)
+        place = torch.zeros_like(beams.scores, dtype=torch.long)
+        run = torch.zeros_like(place)
+        for step in range(LONGEST):
+            scenes, width = beams.scenes[:, None], place.shape[1]
+            due, left = skeletons[scenes, place], sizes[scenes] - place
+            skeleton = given[scenes].expand(-1, width, -1)
+            said = torch.cat([skeleton, beams.tokens], 2)
+            x = narrator.inputs(beams.tokens[..., -1], step, 1, self.words) + aims[scenes, place]
+            scores = self._next(x, (said != PAD).flatten(0, 1)[:, None, None], beams)
+            onward = scores.gather(2, due[..., None])
+            whole = torch.cat([beams.tokens[..., 1:], due[..., None]], 2)
+            beams.close((beams.scores + onward[..., 0]).masked_fill(left > 1, -torch.inf), whole)
+
+            scores.scatter_(2, due[..., None], -torch.inf)
+            scores += NEVER * (self.people[due][..., None] & ~self.said_of_people)
+            scores, words = beams.candidates(scores, said)
+            full = ~self.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
+            scores = scores.masked_fill(full[..., None], -torch.inf)
+            onward = onward.masked_fill((left <= 1)[..., None], -torch.inf)
+            origin = beams.advance(torch.cat([scores, onward], 2), torch.cat([words, due[..., None]], 2))
+            if not len(beams.scenes):
+                break
+            moved = beams.tokens[..., -1] == due[origin]
+            place = torch.minimum(place[origin] + moved, sizes[beams.scenes, None] - 1)
+            run = (run[origin] + 1) * ~moved
+        return beams.best
+
+    def _next(self, x: Tensor, mask: Tensor | None, beams: Beams) -> Tensor:
+        states = self.narrator.write(x.flatten(0, 1)[:, None], mask, beams.reading)
+        return self.narrator.logits(states.view_as(x), self.words).log_softmax(-1)

@@ -1,0 +1,127 @@
+"""Draws the narrator's training batches from Lessons, on the device that holds them."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from scenetale_models.decoder.sight import LENGTHS, OBJECTS, PREVIOUS, TERMS, VOICES, Footage, Sight, blind
+from scenetale_models.encoder.terms import TermPredictor, chances
+from scenetale_models.lexicon import SPECIAL, Lexicon
+from scenetale_models.training.imagining import Imagination
+from scenetale_models.training.lessons import GIVEN_TERMS, REGION_STEP, Lessons
+from scenetale_models.training.term_predictor import predict
+
+STORY_SHARE, SEEN_WEIGHT = 0.22, 1.2
+
+
+class Batch(NamedTuple):
+    """Lone sentences, then those of stories, one story after another."""
+
+    sight: Sight
+    words: Tensor
+    in_skeleton: Tensor
+    weights: Tensor
+    story_sizes: Tensor
+    clip_rows: Tensor
+    footage: Footage | None
+
+
+def frame_table(lexicon: Lexicon) -> Tensor:
+    return torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
+
+
+def coin(like: Tensor, chance: float, dimensions: int = 1) -> Tensor:
+    """True by `chance`, drawn along the first `dimensions` and shaped to multiply `like`."""
+    shape = like.shape[:dimensions] + (1,) * (like.dim() - dimensions)
+    return torch.rand(shape, device=like.device) < chance
+
+
+def with_given_terms(sight: Sight, terms: Tensor, frames: Tensor) -> Sight:
+    """Half of the verbs are left as their frames alone, for the style to word as it likes."""
+    given, their_frames = (terms > 0).any(1, keepdim=True), frames[terms]
+    terms = terms * ~((their_frames > 0) & coin(terms, 0.5, 2))
+    return sight._replace(
+        terms=torch.where(given, terms, sight.terms), frames=their_frames, chances=sight.chances * ~given
+    )
+
+
+class Batches:
+    def __init__(
+        self, lessons: Lessons, lexicon: Lexicon, imagination: Imagination, predictors: list[TermPredictor]
+    ) -> None:
+        """Subject s is named by `predictors[s % 2]`, which never saw it: else terms look too sure."""
+        self.lessons, self.imagination, self.predictors = lessons, imagination, predictors
+        self.frames = frame_table(lexicon).to(lessons.words.device)
+        held_out, seen = lessons.held_out[lessons.subject], lessons.subject < len(lessons.embeddings)
+        self.weights = lessons.weight * lessons.usable * ~held_out * torch.where(seen, SEEN_WEIGHT, 1)
+        photos = ~lessons.is_clip[lessons.subject]
+        self.held_out = (held_out & lessons.usable & photos).nonzero()[:2048, 0]
+        told = lessons.usable & (lessons.voice == VOICES.index("story"))
+        self.story_weights = (told[lessons.stories] * (lessons.stories >= 0)).sum(1).sqrt() + 0.1
+
+    def draw(self, size: int) -> Batch:
+        lessons = self.lessons
+        stories = lessons.stories[:0]
+        if len(lessons.stories):
+            count = int(size * STORY_SHARE / 3.5) + 1
+            stories = lessons.stories[torch.multinomial(self.story_weights, count, True)]
+        return self.make(torch.multinomial(self.weights, int(size * (1 - STORY_SHARE)), True), stories, True)
+
+    @torch.no_grad()
+    def make(self, lone: Tensor, stories: Tensor, shaken: bool) -> Batch:
+        lessons, told = self.lessons, stories >= 0
+        rows, sizes = torch.cat([lone, stories[told]]), told.sum(1)
+        subjects, words = lessons.subject[rows], lessons.words[rows]
+        in_skeleton = lessons.in_skeleton[rows] & (words > 0)
+        sight = self._sight(subjects, shaken)._replace(voice=lessons.voice[rows], style=lessons.style[rows])
+        length = in_skeleton.sum(1).clamp(max=LENGTHS - 1)
+        sight = sight._replace(length=length * coin(length, 0.4 * shaken))
+
+        turn = torch.arange(stories.shape[1], device=rows.device)
+        stage = torch.where(turn == 0, 1, 2 + (turn + 1 == sizes[:, None])) * (sizes[:, None] > 1)
+        sight.turn[len(lone) :] = stage[told]
+        before = lessons.words[stories.roll(1, 1), :PREVIOUS] * (turn > 0)[:, None]
+        sight.previous[len(lone) :] = before[told]
+
+        clip_rows = (subjects < len(lessons.clip_objects)).nonzero()[:, 0]
+        clips = subjects[clip_rows]
+        footage = Footage(
+            lessons.clip_appearances[clips].float(),
+            lessons.clip_motions[clips].float(),
+            lessons.clip_objects[clips],
+            lessons.clip_regions[clips] * REGION_STEP,
+        )
+        weights = lessons.usable[rows] * torch.where(sight.voice == VOICES.index("aside"), 0.4, 1.0)
+        return Batch(sight, words, in_skeleton, weights, sizes.cpu(), clip_rows, footage if len(clips) else None)
+
+    def _sight(self, subjects: Tensor, shaken: bool) -> Sight:
+        lessons, sight = self.lessons, blind(len(subjects), subjects.device)
+        pictured = (lessons.bags[subjects, :1] > 0) | (subjects < len(lessons.embeddings))[:, None]
+        embeddings = self.imagination.embeddings(subjects)
+        first, second = (predict(p, lessons, subjects, embeddings) for p in self.predictors)
+        likely = chances(torch.where(subjects[:, None] % 2 == 0, first, second))
+        likely[:, : len(SPECIAL)] = 0
+        best = F.pad(likely, (0, TERMS)).topk(TERMS)
+        seen = (subjects < len(lessons.embeddings))[:, None, None]
+        own = subjects.clamp(max=len(lessons.embeddings) - 1)
+        gist, regions = embeddings @ lessons.to_gist * pictured, lessons.regions[own] * REGION_STEP * seen
+        if shaken:
+            # Else the narrator learns each training photo by heart.
+            gist = (gist + 0.5 * torch.randn_like(gist) * pictured) * coin(gist, 0.7)
+            noise = 0.4 * torch.randn_like(regions) * regions.any(-1, keepdim=True)
+            regions = (regions + noise) * coin(regions, 0.7)
+        places = torch.cat([lessons.boxes[own] * seen, lessons.scores[subjects, :OBJECTS, None]], -1)
+        sight = sight._replace(
+            gist=gist,
+            terms=best.indices * pictured * (best.values > 0),
+            chances=best.values.clamp(min=1e-3),
+            objects=lessons.objects[subjects],
+            attributes=lessons.attributes[subjects],
+            relations=lessons.relations[subjects],
+            places=places / 255,
+            regions=regions,
+        )
+        given = F.pad(lessons.given_terms[subjects], (0, TERMS - GIVEN_TERMS))
+        return with_given_terms(sight, given, self.frames)

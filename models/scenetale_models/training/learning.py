@@ -1,0 +1,111 @@
+"""Trains the term predictor and the narrator from Lessons. Needs no pixels and no base model."""
+
+import hashlib
+from pathlib import Path
+
+import torch
+from torch.nn import functional as F
+
+from scenetale_models.checkpoint import load_tensors, save_tensors
+from scenetale_models.decoder.narrator import Design, Narrator
+from scenetale_models.encoder.terms import TermPredictor
+from scenetale_models.lexicon import PAD, Lexicon
+from scenetale_models.manifest import Manifest
+from scenetale_models.training.batches import Batches
+from scenetale_models.training.imagining import Imagination
+from scenetale_models.training.lessons import Lessons
+from scenetale_models.training.narration import Teacher, narration_loss, text_only
+from scenetale_models.training.optimising import optimise, principal_axes
+from scenetale_models.training.plan import Plan
+from scenetale_models.training.term_predictor import lend_descriptions, train_term_predictor
+
+RATE, DECAY = 1e-3, 0.1
+
+
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:10]
+
+
+def write_manifest(out: Path) -> None:
+    def version(*names: str) -> str:
+        return digest(*((out / f"{name}.safetensors").read_bytes() for name in names))
+
+    styles = Lexicon.load(out).styles
+    manifest = Manifest(encoder=version("graphs", "terms"), decoder=version("narrator"), styles=styles)
+    (out / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+
+
+def new_narrator(lessons: Lessons, lexicon: Lexicon, design: Design) -> Narrator:
+    narrator = Narrator(lexicon, design).to(lessons.words.device)
+    vectors = F.normalize(lessons.term_vectors.float(), dim=-1)
+    meanings = vectors @ principal_axes(vectors, narrator.meanings.shape[1])
+    meanings = F.pad(meanings / meanings.std(), (0, 0, 0, len(lexicon.words) - len(meanings)))
+    meanings[PAD] = 0
+    narrator.meanings.copy_(meanings[lexicon.term_of])
+    narrator.centre.copy_(lessons.centre)
+    narrator.to_gist.copy_(lessons.to_gist)
+    narrator.accents.copy_(lessons.accents)
+    uses = torch.bincount(lessons.words.flatten(), minlength=len(lexicon.words)) + 1
+    uses[PAD] = 1
+    narrator.usage.copy_(uses / uses.sum())
+    narrator.word_bias.data.copy_(narrator.usage.log() / 2)
+    return narrator
+
+
+def term_predictors(lessons: Lessons, imagination: Imagination, plan: Plan, work: Path) -> list[TermPredictor]:
+    """One trained on the odd subjects, one on the even, and one on all."""
+    numbers = torch.arange(len(lessons.bags), device=lessons.bags.device)
+    predictors = []
+    for name, allowed in {"odd": numbers % 2 == 1, "even": numbers % 2 == 0, "all": numbers >= 0}.items():
+        path = work / f"terms-{name}-{plan.term_steps}-{plan.seed}.safetensors"
+        if not path.exists():
+            steps = plan.term_steps if name == "all" else plan.term_steps * 3 // 5 + 1
+            save_tensors(train_term_predictor(lessons, imagination, allowed, steps).state_dict(), path)
+        predictors.append(TermPredictor(len(lessons.term_vectors)).to(numbers.device).eval())
+        predictors[-1].load_state_dict(load_tensors(path))
+    return predictors
+
+
+def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
+    """`out` holds the lexicon and the graph heads already; `work` is for these lessons alone."""
+    torch.manual_seed(plan.seed)
+    lexicon, imagination = Lexicon.load(out), Imagination(lessons)
+    lend_descriptions(lessons, imagination)
+    *halves, predictor = term_predictors(lessons, imagination, plan, work)
+    batches = Batches(lessons, lexicon, imagination, halves)
+    design = Design(org=plan.org, **{name: False for name in plan.without if name != "trl"})
+    run = digest(plan.model_dump_json().encode())
+
+    teacher = None
+    if "trl" not in plan.without:
+        small = design.model_copy(update={"width": 256, "readers": 0, "writers": 2, "gcn": False})
+        model = new_narrator(lessons, lexicon, small)
+        optimise(
+            model,
+            lambda: narration_loss(model, text_only(batches.draw(2 * plan.batch))),
+            plan.steps // 6 + 1,
+            2 * RATE,
+            state=work / f"teacher-{run}.pt",
+        )
+        teacher = Teacher(model, plan.trl_top_k, plan.trl_temperature, plan.trl_lambda)
+
+    narrator = new_narrator(lessons, lexicon, design)
+
+    def check() -> str:
+        if not len(batches.held_out):
+            return ""
+        held_out = batches.make(batches.held_out, lessons.stories[:0], shaken=False)
+        return f"held out {narration_loss(narrator, held_out):.3f}"
+
+    optimise(
+        narrator,
+        lambda: narration_loss(narrator, batches.draw(plan.batch), teacher),
+        plan.steps,
+        RATE,
+        DECAY,
+        check,
+        work / f"narrator-{run}.pt",
+    )
+    save_tensors(predictor.state_dict(), out / "terms.safetensors")
+    narrator.save(out)
+    write_manifest(out)

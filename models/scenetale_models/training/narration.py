@@ -1,0 +1,84 @@
+"""The narrator's loss: both of Skeleton Key's stages in one pass, with TRL."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from scenetale_models.decoder.narrator import Narrator
+from scenetale_models.decoder.sight import blind
+from scenetale_models.lexicon import DRESS, PAD, START
+from scenetale_models.training.batches import Batch
+from scenetale_models.training.optimising import reduced_precision
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Teacher-recommended learning (Zhang et al. 2020), from a frozen language model.
+
+    The loss is weight * KL(its top_k next words, at a temperature) + (1 - weight) * cross-entropy.
+    """
+
+    model: Narrator
+    top_k: int
+    temperature: float
+    weight: float
+
+
+def _first(wanted: Tensor) -> Tensor:
+    """The places of each row's wanted values, first; as many as the fullest row has."""
+    order = wanted.byte().argsort(dim=1, descending=True, stable=True)
+    return order[:, : int(wanted.sum(1).max())]
+
+
+def predictions(narrator: Narrator, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """Logits, right answers and weights, for every word of the batch."""
+    words, sight, sentences = narrator.vocabulary(), batch.sight, batch.words
+    context = words.new_zeros(len(sentences), 2, words.shape[1])
+    if told := int(batch.story_sizes.sum()):
+        rows = torch.arange(len(sentences) - told, len(sentences), device=words.device)
+        context[rows] = narrator.album_context(sight.take(rows), batch.story_sizes, words).float()
+    if batch.footage:
+        context[batch.clip_rows] = narrator.clip_context(batch.footage, words).float()
+    reading = narrator.read(sight, context, words)
+
+    in_skeleton = batch.in_skeleton if narrator.design.skeleton else sentences != PAD
+    skeletons = (sentences * in_skeleton).gather(1, _first(in_skeleton))
+    given = F.pad(skeletons, (1, 0), value=START)
+    answers = F.pad(skeletons, (0, 1)).scatter(1, in_skeleton.sum(1, keepdim=True), DRESS)
+    x = narrator.inputs(given, slice(given.shape[1]), 0, words)
+    if narrator.design.skeleton:
+        given = F.pad(sentences[:, :-1], (1, 0), value=DRESS)
+        due = (in_skeleton.cumsum(1) - in_skeleton.long()).clamp(max=skeletons.shape[1] - 1)
+        aims = narrator.aims(skeletons, reading.memory, words).take_along_dim(due[..., None], 1)
+        x = torch.cat([x, narrator.inputs(given, slice(given.shape[1]), 1, words) + aims], 1)
+        answers = torch.cat([answers, sentences], 1)
+    order = _first(answers != PAD)
+    x, answers = x.take_along_dim(order[..., None], 1), answers.gather(1, order)
+    causal = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).tril()
+    rows, places = ((answers != PAD) & (batch.weights > 0)[:, None]).nonzero(as_tuple=True)
+    states = narrator.write(x, causal, reading)[rows, places]
+    return narrator.logits(states, words), answers[rows, places], batch.weights[rows]
+
+
+def text_only(batch: Batch) -> Batch:
+    sight = blind(len(batch.words), batch.words.device)
+    sight = sight._replace(voice=batch.sight.voice, style=batch.sight.style)
+    return batch._replace(sight=sight, story_sizes=batch.story_sizes[:0], footage=None)
+
+
+def narration_loss(narrator: Narrator, batch: Batch, teacher: Teacher | None = None) -> Tensor:
+    with reduced_precision(batch.words.device):
+        logits, answers, weights = predictions(narrator, batch)
+        if teacher:
+            with torch.no_grad():
+                advice = predictions(teacher.model, text_only(batch))[0]
+                advice = advice.topk(min(teacher.top_k, advice.shape[1]))
+    scores = logits.log_softmax(-1)
+    losses = -scores.gather(1, answers[:, None])[:, 0]
+    if teacher:
+        advised = (advice.values / teacher.temperature).softmax(-1)
+        divergence = F.kl_div(scores.gather(1, advice.indices), advised, reduction="none").sum(1)
+        losses = teacher.weight * divergence + (1 - teacher.weight) * losses
+    return (losses * weights).sum() / weights.sum().clamp(min=1)

@@ -1,0 +1,37 @@
+"""The options of training."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from scenetale_core.options import Options
+
+Mechanism = Literal["gcn", "mgcn", "dictionary", "skeleton", "tcn", "trl"]
+
+
+class Sources(Options):
+    corpus: Path | None = Field(None, description="A folder of training text, as in the docs.")
+    media: Path | None = Field(None, description="The folder of the corpus's photos and clips.")
+    coco: Path | None = Field(None, description="A file of captions in COCO's format.")
+    images: Path | None = Field(None, description="The folder of that file's photos.")
+    most_photos: int = Field(20_000, ge=0, description="Of coco40k; the rest count as text.")
+    peer_captions: int = Field(1_600, ge=0, description="Unlabelled photos for the peer to caption.")
+
+
+class NewStyle(Options):
+    style: str | None = Field(None, description="The name of a style to add to the weights.")
+    text: Path | None = Field(None, description="Plain text in that style: a list, or prose.")
+    style_steps: int = Field(200, ge=1, description="Of training it.")
+
+
+class Plan(Options):
+    steps: int = Field(5_000, ge=1, description="Of the narrator.")
+    batch: int = Field(512, ge=8, description="Sentences in a step.")
+    term_steps: int = Field(2_500, ge=1, description="Of the term predictor.")
+    without: list[Mechanism] = Field([], description="A mechanism to leave out, for an ablation.")
+    org: Literal["partial", "complete", "none"] = Field("complete", description="P-ORG or C-ORG.")
+    trl_top_k: int = Field(30, ge=1, description="How many of the teacher's words count.")
+    trl_temperature: float = Field(1.5, gt=0, description="Softens the teacher's words.")
+    trl_lambda: float = Field(0.1, ge=0, le=1, description="The teacher's share of the loss.")
+    seed: int = Field(0, description="Of every random draw.")
