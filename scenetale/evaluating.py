@@ -32,7 +32,9 @@ def read_set(labels: Path, images: Path | None) -> list[dict]:
     return rows
 
 
-def evaluate(rows: list[dict], results: Path | None, telling: Telling, settings: ModelSettings) -> dict[str, float]:
+def evaluate(
+    rows: list[dict], results: Path | None, telling: Telling, settings: ModelSettings
+) -> dict[str, float]:
     """With `results`, scores those records, matched by file name, and runs no model."""
     if "files" in rows[0]:
         if results:
@@ -48,9 +50,13 @@ def evaluate(rows: list[dict], results: Path | None, telling: Telling, settings:
         named = {Path(line["uri"]).name: Record(**line) for line in read_lines(results)}
         records = [named.get(Path(row["file"]).name, Record(uri="")) for row in rows]
     else:
-        records = Captioner(**dict(settings)).caption([row["file"] for row in rows], **dict(telling))
+        records = Captioner(**dict(settings)).caption(
+            [row["file"] for row in rows], **dict(telling)
+        )
         if failed := [record for record in records if record.error]:
-            raise ScenetaleError(f"{len(failed)} files failed, such as {failed[0].uri}: {failed[0].error}")
+            raise ScenetaleError(
+                f"{len(failed)} files failed, such as {failed[0].uri}: {failed[0].error}"
+            )
     if "relations" in rows[0]:
         return measure_relations(rows, records)
     return measure_captions(rows, [record.caption or "" for record in records])

@@ -22,22 +22,48 @@ def test_right_words_and_invented_things_are_counted():
 
 @pytest.mark.parametrize(
     ("box", "predicate", "pairs", "triples"),
-    [((0, 0.5, 1, 1), "riding", 1, 1), ((0, 0.5, 1, 1), "near", 1, 0), ((0, 0.9, 1, 1), "riding", 0, 0)],
+    [
+        ((0, 0.5, 1, 1), "riding", 1, 1),
+        ((0, 0.5, 1, 1), "near", 1, 0),
+        ((0, 0.9, 1, 1), "riding", 0, 0),
+    ],
 )
 def test_a_relation_needs_its_boxes_and_a_fitting_predicate(box, predicate, pairs, triples):
-    true = {"predicate": "surf", "object": "surfboard", "subject_box": [0, 0, 1, 0.5], "object_box": [0, 0.5, 1, 1]}
+    true = {
+        "predicate": "surf",
+        "object": "surfboard",
+        "subject_box": [0, 0, 1, 0.5],
+        "object_box": [0, 0.5, 1, 1],
+    }
     record = Record(
         uri="a",
-        objects=[{"label": "person", "box": (0, 0, 1, 0.5), "score": 1}, {"label": "surfboard", "box": box, "score": 1}],
+        objects=[
+            {"label": "person", "box": (0, 0, 1, 0.5), "score": 1},
+            {"label": "surfboard", "box": box, "score": 1},
+        ],
         relations=[{"subject": 0, "predicate": predicate, "object": 1, "score": 1}],
     )
-    assert measure_relations([{"relations": [true]}], [record]) == {"pairs": pairs, "triples": triples}
+    assert measure_relations([{"relations": [true]}], [record]) == {
+        "pairs": pairs,
+        "triples": triples,
+    }
 
 
 def test_a_story_that_says_one_thing_twice_is_caught():
-    rows = [{"files": ["a", "b"], "sentences": ["we saw a dog", "it rained"], "descriptions": [["a dog"], ["rain"]]}]
+    rows = [
+        {
+            "files": ["a", "b"],
+            "sentences": ["we saw a dog", "it rained"],
+            "descriptions": [["a dog"], ["rain"]],
+        }
+    ]
     figures = measure_stories(rows, {("a", "b"): ["We saw a dog."] * 2}, meteor=False)
-    assert [figures[name] for name in ("grounded", "narrative", "same_opening", "repeats")] == [0.5, 1, 1, 1]
+    assert [figures[name] for name in ("grounded", "narrative", "same_opening", "repeats")] == [
+        0.5,
+        1,
+        1,
+        1,
+    ]
 
 
 @pytest.mark.shared

@@ -29,7 +29,9 @@ def test_the_gcn_reaches_only_the_ends_of_a_relation_in_its_own_scene():
 
     def nodes(*related):
         none = torch.zeros(2, 3, 2, dtype=torch.bool)
-        return gcn(objects, attributes, none, predicates, torch.tensor(related)[:, None], ends)[:, :3]
+        return gcn(objects, attributes, none, predicates, torch.tensor(related)[:, None], ends)[
+            :, :3
+        ]
 
     changed = (nodes(False, True) != nodes(False, False)).any(-1)
     assert changed.tolist() == [[False, False, False], [True, False, True]]

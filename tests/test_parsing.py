@@ -19,7 +19,9 @@ def test_a_caption_gives_its_skeleton_attributes_and_triples(tmp_path):
     assert sentence.triples == [(0, "in", 1), (0, "eating", 2)]
 
 
-@given(st.lists(st.tuples(st.sampled_from(["a", "red", "dog", "of", "group"]), st.sampled_from(TAGS))))
+@given(
+    st.lists(st.tuples(st.sampled_from(["a", "red", "dog", "of", "group"]), st.sampled_from(TAGS)))
+)
 def test_phrases_never_overlap_and_triples_join_two_of_them(tagged):
     sentence = parse([word for word, _ in tagged], [tag for _, tag in tagged])
     assert all(a.head < b.start for a, b in zip(sentence.phrases, sentence.phrases[1:]))
@@ -29,7 +31,9 @@ def test_phrases_never_overlap_and_triples_join_two_of_them(tagged):
 
 @pytest.mark.shared
 def test_most_pairs_of_people_made_graphs_are_found(shared_data, tmp_path):
-    rows = [r for r in read_lines(shared_data / "train/factual.jsonl.gz") if r["split"] == "test"][:300]
+    rows = [r for r in read_lines(shared_data / "train/factual.jsonl.gz") if r["split"] == "test"][
+        :300
+    ]
     parsed, found = parse_all([row["caption"] for row in rows], tmp_path), []
     for row in rows:
         sentence = parsed[row["caption"]]
@@ -54,7 +58,10 @@ def test_a_list_and_prose_give_the_same_sentences(text):
 
 
 def test_wrapped_lines_are_joined():
-    first, second = "The old ship went slowly out of the harbour on a grey morning and", "nobody saw her"
+    first, second = (
+        "The old ship went slowly out of the harbour on a grey morning and",
+        "nobody saw her",
+    )
     assert split_prose(f"{first}\n{second}.") == [f"{first} {second}"]
 
 

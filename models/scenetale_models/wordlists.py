@@ -109,8 +109,9 @@ _CLASSES = """
     1 person; 2 bicycle bike bikes; 3 car taxi suv van jeep; 4 motorcycle motorbike scooter moped
     bike bikes; 5 airplane plane jet aircraft airliner jetliner; 6 bus buses busses; 7 train
     locomotive tram trolley; 8 truck pickup fire_truck van; 9 boat ship sailboat canoe kayak yacht
-    ferry; 10 traffic_light stoplight; 11 fire_hydrant hydrant; 13 stop_sign; 14 parking_meter meter;
-    15 bench benches; 16 bird duck seagull pigeon parrot goose geese swan owl gull peacock; 17 cat
+    ferry; 10 traffic_light stoplight; 11 fire_hydrant hydrant; 13 stop_sign; 14 parking_meter
+    meter; 15 bench benches;
+    16 bird duck seagull pigeon parrot goose geese swan owl gull peacock; 17 cat
     kitten kitty; 18 dog puppy puppies; 19 horse pony ponies; 20 sheep lamb ram; 21 cow cattle bull
     calf; 22 elephant; 23 bear polar_bear; 24 zebra; 25 giraffe; 27 backpack; 28 umbrella parasol;
     31 handbag purse bag; 32 tie necktie; 33 suitcase luggage; 34 frisbee disc; 35 skis ski;

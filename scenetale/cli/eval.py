@@ -12,11 +12,18 @@ from scenetale_core.options import ModelSettings, Telling
 
 @with_options
 def measure(
-    labels: Annotated[Path, typer.Argument(metavar="SET", help="A folder with index.jsonl, or captions in COCO's format.")],
+    labels: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SET", help="A folder with index.jsonl, or captions in COCO's format."
+        ),
+    ],
     telling: Telling,
     settings: ModelSettings,
     images: Annotated[Path | None, typer.Option(help="The media's folder, if not SET.")] = None,
-    results: Annotated[Path | None, typer.Option(help="Score these JSON lines, such as another model's.")] = None,
+    results: Annotated[
+        Path | None, typer.Option(help="Score these JSON lines, such as another model's.")
+    ] = None,
 ) -> None:
     """Measure captions, relations or stories against people's."""
     if not find_spec("pycocoevalcap"):

@@ -19,7 +19,9 @@ def train(
     new: NewStyle,
     plan: Plan,
     settings: ModelSettings,
-    work: Annotated[Path | None, typer.Option(help="For features and checkpoints; in the cache if unset.")] = None,
+    work: Annotated[
+        Path | None, typer.Option(help="For features and checkpoints; in the cache if unset.")
+    ] = None,
 ) -> None:
     """Train weights on your data, or add a style from a text file. Run it again to resume."""
     if not find_spec("spacy"):

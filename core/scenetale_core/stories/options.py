@@ -9,7 +9,10 @@ class StoryOptions(Options):
     """How an album becomes stories."""
 
     story_photos: int = Field(
-        default=6, ge=1, le=100, description="The most photos to pick from a folder or event for its story."
+        default=6,
+        ge=1,
+        le=100,
+        description="The most photos to pick from a folder or event for its story.",
     )
     events: Literal["auto", "always", "never"] = Field(
         default="auto",

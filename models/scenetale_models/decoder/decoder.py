@@ -1,33 +1,65 @@
-# PLACEHOLDER with the final interface; never committed.
+"""Scenes in, words out."""
+
 from collections.abc import Sequence
+
+import numpy as np
+
+from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings, Telling
-from scenetale_core.records import Caption, Noun
-from scenetale_core.scene import Scene
-from scenetale_models.manifest import read_manifest
+from scenetale_core.records import Caption
+from scenetale_core.scene import REGION_WIDTH, Scene
+from scenetale_models.decoder.narrator import Narrator
+from scenetale_models.decoder.teller import Teller
+from scenetale_models.decoder.wording import (
+    UNPICTURED,
+    UNPICTURED_IN_A_STORY,
+    spell,
+    title,
+    to_caption,
+)
+from scenetale_models.encoder.clips import KEYFRAME
+from scenetale_models.hardware import choose_device, small_work
+from scenetale_models.lexicon import Lexicon
+from scenetale_models.manifest import read_manifest, weights_folder
+
+BATCH = {"cpu": 64, "cuda": 1024}
 
 
 class Decoder:
-    """Its methods raise OptionError for an unknown style, and ScenetaleError for a scene that `check` refuses."""
+    """Raises OptionError for an unknown style, and whatever `check` does."""
 
     def __init__(self, settings: ModelSettings = ModelSettings()) -> None:
+        folder, device = weights_folder(settings), choose_device(settings)
         self.manifest = read_manifest(settings)
-        self.version = self.manifest.decoder
+        self.version, self.batch = self.manifest.decoder, BATCH[device]
+        self.lexicon = Lexicon.load(folder)
+        self.teller = Teller(Narrator.load(folder, self.lexicon, device), self.lexicon)
 
     def check(self, scene: Scene) -> None:
-        """Raises ScenetaleError for a scene from another encoder, or with damaged features."""
+        if scene.encoder != self.manifest.encoder:
+            raise ScenetaleError(
+                f"the scene is from encoder {scene.encoder}, and these weights tell those of "
+                f"{self.manifest.encoder}; encode the picture again (`backfill --refresh`)"
+            )
+        if not has_sound_features(scene):
+            raise ScenetaleError("the scene's features are damaged")
 
     def tell(self, scenes: Sequence[Scene], telling: Telling = Telling()) -> list[Caption]:
-        self.manifest.check(telling)
-        return [
-            Caption(
-                caption="A blank picture."
-                if s.kind == "blank"
-                else f"A man riding a horse, {telling.style} {telling.objects:g} {s.embedding[:2].hex()}.",
-                confidence=0.6,
-                nouns=[Noun(word="man", start=2, end=5, object=0)],
-            )
-            for s in scenes
-        ]
+        self._check_all(scenes, telling)
+        told = {
+            i: Caption(caption=UNPICTURED[scene.kind], confidence=1.0)
+            for i, scene in enumerate(scenes)
+            if scene.kind in UNPICTURED
+        }
+        for kind in ("photo", "clip"):
+            places = [i for i, scene in enumerate(scenes) if scene.kind == kind]
+            for start in range(0, len(places), self.batch):
+                part = places[start : start + self.batch]
+                with small_work():
+                    sentences = self.teller.describe([scenes[i] for i in part], telling)
+                for i, sentence in zip(part, sentences):
+                    told[i] = to_caption(*sentence, scenes[i], self.lexicon)
+        return [told[i] for i in range(len(scenes))]
 
     def tell_stories(
         self,
@@ -35,11 +67,37 @@ class Decoder:
         telling: Telling = Telling(),
         names: Sequence[str] | None = None,
     ) -> list[tuple[str, list[str]]]:
-        """For each album (its chosen scenes, in order; any number from 1), a title and one sentence a scene.
+        """For each album, a title and one sentence a scene.
 
-        `names` are the albums' folder names ("" for none): they may license an occasion, and shape the title.
+        An album's name ("" for none) shapes its title, and may vouch for an occasion.
         """
-        self.manifest.check(telling)
+        self._check_all([scene for album in albums for scene in album], telling)
+        names = names or [""] * len(albums)
+        pictured = [[s for s in album if s.kind not in UNPICTURED] for album in albums]
+        places = [i for i, album in enumerate(pictured) if album]
+        sentences: list[list[str]] = []
+        for start in range(0, len(places), self.batch):
+            part = places[start : start + self.batch]
+            with small_work():
+                sentences += self.teller.narrate(
+                    [pictured[i] for i in part], [names[i] for i in part], telling
+                )
+        texts = (spell(words)[0] for words in sentences)
         return [
-            ("A Day at the Beach", [f"We saw horse {i}." for i in range(len(a))]) for a in albums
+            (title(album, name), [UNPICTURED_IN_A_STORY.get(s.kind) or next(texts) for s in album])
+            for album, name in zip(albums, names)
         ]
+
+    def _check_all(self, scenes: Sequence[Scene], telling: Telling) -> None:
+        self.manifest.check(telling)
+        for scene in scenes:
+            self.check(scene)
+
+
+def has_sound_features(scene: Scene) -> bool:
+    if len(scene.regions) % (2 * REGION_WIDTH) or len(scene.keyframes) % KEYFRAME.itemsize:
+        return False
+    keyframes = np.frombuffer(scene.keyframes, KEYFRAME)
+    features = [scene.vector, np.frombuffer(scene.regions, "<f2")]
+    features += [keyframes[name] for name in ("appearance", "motion", "regions")]
+    return all(np.isfinite(part).all() for part in features)

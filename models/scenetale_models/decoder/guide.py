@@ -43,7 +43,10 @@ class Guide:
         self.people = self.among(wordlists.PEOPLE)
         self.said_of_people = self.among(wordlists.SAID_OF_PEOPLE) | ~self.content
         self.needs_person = self.among([*wordlists.PEOPLE - {"baby", "adult"}, *PRONOUNS])
-        self.insults, self.occasions = self.among(wordlists.INSULTS), self.among(wordlists.OCCASIONS)
+        self.insults, self.occasions = (
+            self.among(wordlists.INSULTS),
+            self.among(wordlists.OCCASIONS),
+        )
         self.unknowable = self.among(wordlists.RELATIVES)
         self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
 
@@ -59,6 +62,11 @@ class Guide:
             row[[self.lexicon.ids.get(term, PAD) for term in scene.terms]] = [*scene.terms.values()]
         chances[:, PAD] = 0
         return chances[:, self.term_of]
+
+    def forms_of(self, words: Tensor) -> Tensor:
+        """[rows, N] -> [rows, words]: which words share a term with one of the row's."""
+        said = torch.zeros(len(words), len(self.term_of), dtype=torch.bool)
+        return said.scatter(1, self.term_of[words], True)[:, self.term_of] & self.content
 
     def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
         unlikely = (0.1 / (chances + 0.005)).log().relu()

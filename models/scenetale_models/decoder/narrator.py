@@ -13,7 +13,16 @@ from scenetale_models.checkpoint import load_tensors, save_tensors
 from scenetale_models.decoder.org import ORG, Reach
 from scenetale_models.decoder.sgae import GCN, Dictionary, Fusion
 from scenetale_models.decoder.sgvst import AlbumContext
-from scenetale_models.decoder.sight import GIST_WIDTH, LENGTHS, OBJECTS, PREVIOUS, TERMS, VOICES, Footage, Sight
+from scenetale_models.decoder.sight import (
+    GIST_WIDTH,
+    LENGTHS,
+    OBJECTS,
+    PREVIOUS,
+    TERMS,
+    VOICES,
+    Footage,
+    Sight,
+)
 from scenetale_models.decoder.transformer import Cache, Layer
 from scenetale_models.encoder.base_models import WIDTH
 from scenetale_models.lexicon import PAD, Lexicon
@@ -89,8 +98,12 @@ class Narrator(nn.Module):
         self.dictionary = Dictionary(width)
         self.album, self.org = AlbumContext(width, design.tcn), ORG(width, design.org)
         self.seek, self.upcoming = nn.Linear(width, width), nn.Linear(2 * width, width)
-        self.readers = nn.ModuleList(Layer(width, False, design.dropout) for _ in range(design.readers))
-        self.writers = nn.ModuleList(Layer(width, True, design.dropout) for _ in range(design.writers))
+        self.readers = nn.ModuleList(
+            Layer(width, False, design.dropout) for _ in range(design.readers)
+        )
+        self.writers = nn.ModuleList(
+            Layer(width, True, design.dropout) for _ in range(design.writers)
+        )
         self.read_norm, self.write_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.scale = width**0.5
 
@@ -154,7 +167,9 @@ class Narrator(nn.Module):
         ]
         tokens, shown = (torch.cat(side, 1) for side in zip(*parts))
         # Most places are empty for any one task.
-        order = shown.byte().argsort(dim=1, descending=True, stable=True)[:, : int(shown.sum(1).max())]
+        order = shown.byte().argsort(dim=1, descending=True, stable=True)[
+            :, : int(shown.sum(1).max())
+        ]
         tokens, shown = tokens.take_along_dim(order[..., None], 1), shown.gather(1, order)
         for layer in self.readers:
             tokens = layer(tokens, shown[:, None, None])

@@ -16,9 +16,11 @@ HOPELESS = 2.5
 
 
 class Beams:
-    """Open sentences [scenes, beams] for the scenes still being written, and each one's best yet."""
+    """Open sentences [scenes, beams] of the unfinished scenes, and each scene's best yet."""
 
-    def __init__(self, reading: Reading, gains: Tensor, term_of: Tensor, width: int, first: int) -> None:
+    def __init__(
+        self, reading: Reading, gains: Tensor, term_of: Tensor, width: int, first: int
+    ) -> None:
         count, device = len(gains), gains.device
         self.reading = Reading(reading.memory, [Cache(c.memory, c.past) for c in reading.caches])
         self.gains, self.term_of, self.width = gains, term_of, width
@@ -53,7 +55,10 @@ class Beams:
         rows = (origin[0] * words.shape[1] + origin[1]).flatten()
         for cache in self.reading.caches:
             if cache.past:
-                cache.past = cache.past[0].index_select(0, rows), cache.past[1].index_select(0, rows)
+                cache.past = (
+                    cache.past[0].index_select(0, rows),
+                    cache.past[1].index_select(0, rows),
+                )
             if len(live) < len(self.scenes):
                 cache.memory = cache.memory[0][live], cache.memory[1][live]
         self.reading.memory = self.reading.memory._replace(shown=self.reading.memory.shown[live])
@@ -68,7 +73,13 @@ class Writer:
         self.narrator, self.words = narrator, narrator.vocabulary().detach()
         self.term_of, self.endings, self.nouns, self.people, self.said_of_people = (
             table.to(self.words.device)
-            for table in (guide.term_of, guide.endings, guide.nouns, guide.people, guide.said_of_people)
+            for table in (
+                guide.term_of,
+                guide.endings,
+                guide.nouns,
+                guide.people,
+                guide.said_of_people,
+            )
         )
 
     def skeletons(self, reading: Reading, gains: Tensor, openings: Tensor | None = None) -> Tensor:
@@ -98,8 +109,12 @@ class Writer:
         skeletons = skeletons[:, : int(sizes.max())]
         beams = Beams(reading, gains, self.term_of, ATTRIBUTE_BEAMS, DRESS)
         given = torch.nn.functional.pad(skeletons, (1, 0), value=START)
-        causal = torch.ones(given.shape[1], given.shape[1], dtype=torch.bool, device=given.device).tril()
-        narrator.write(narrator.inputs(given, slice(given.shape[1]), 0, self.words), causal, beams.reading)
+        causal = torch.ones(
+            given.shape[1], given.shape[1], dtype=torch.bool, device=given.device
+        ).tril()
+        narrator.write(
+            narrator.inputs(given, slice(given.shape[1]), 0, self.words), causal, beams.reading
+        )
         aims = narrator.aims(skeletons, reading.memory, self.words)
         place = torch.zeros_like(beams.scores, dtype=torch.long)
         run = torch.zeros_like(place)
@@ -120,7 +135,9 @@ class Writer:
             full = ~self.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
             scores = scores.masked_fill(full[..., None], -torch.inf)
             onward = onward.masked_fill((left <= 1)[..., None], -torch.inf)
-            origin = beams.advance(torch.cat([scores, onward], 2), torch.cat([words, due[..., None]], 2))
+            origin = beams.advance(
+                torch.cat([scores, onward], 2), torch.cat([words, due[..., None]], 2)
+            )
             if not len(beams.scenes):
                 break
             moved = beams.tokens[..., -1] == due[origin]

@@ -55,7 +55,9 @@ class GCN(nn.Module):
             + self.as_subject(nodes, forward.flip(0), edges, has_predicate.flatten())
             + self.as_object(nodes, forward, edges, has_predicate.flatten())
         )
-        relations = edges + self.relation(torch.cat([nodes[forward[0]], edges, nodes[forward[1]]], -1))
+        relations = edges + self.relation(
+            torch.cat([nodes[forward[0]], edges, nodes[forward[1]]], -1)
+        )
         return torch.cat([enriched.view_as(objects), relations.view_as(predicates)], 1)
 
 

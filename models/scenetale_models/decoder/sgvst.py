@@ -27,7 +27,7 @@ class TCN(nn.Module):
 class AlbumContext(nn.Module):
     """A TCN over the photos' pooled graphs, and a bi-GRU over their whole-photo features.
 
-    graphs and wholes [A, N, d], the albums' sizes [A] on the CPU -> two tokens a photo [A, N, 2, d].
+    graphs and wholes [A, N, d], sizes [A] on the CPU -> two tokens a photo [A, N, 2, d].
     """
 
     def __init__(self, width: int, tcn: bool) -> None:

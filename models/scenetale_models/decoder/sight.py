@@ -8,7 +8,6 @@ from torch import Tensor
 from scenetale_core.scene import REGION_WIDTH
 from scenetale_models.encoder.regions import VIEWS
 
-
 TERMS, OBJECTS, RELATIONS, PREVIOUS = 32, 8, 4, 20
 GIST_WIDTH = 128
 VOICES = ["people", "album", "peer", "clip", "graph", "terms", "story", "aside"]
@@ -38,17 +37,20 @@ class Sight(NamedTuple):
     def take(self, rows: Tensor) -> "Sight":
         return Sight(*(field[rows] for field in self))
 
-    def to(self, device: str) -> "Sight":
+    def to(self, device: torch.device) -> "Sight":
         return Sight(*(field.to(device) for field in self))
 
 
 class Footage(NamedTuple):
-    """Clips' keyframes, each field [clips, MOST_KEYFRAMES, ...]; a zero gist marks a missing one."""
+    """Keyframes, each field [clips, MOST_KEYFRAMES, ...]; a zero gist marks a missing one."""
 
     gist: Tensor
     motion: Tensor
     objects: Tensor  # [KEYFRAME_OBJECTS] words
     regions: Tensor  # [KEYFRAME_OBJECTS, REGION_WIDTH]
+
+    def to(self, device: torch.device) -> "Footage":
+        return Footage(*(field.to(device) for field in self))
 
 
 def blind(count: int, device: torch.device | str = "cpu") -> Sight:

@@ -45,7 +45,11 @@ class Layer(nn.Module):
         return Cache((keys, values))
 
     def forward(
-        self, x: Tensor, own_mask: Tensor | None, cache: Cache | None = None, shown: Tensor | None = None
+        self,
+        x: Tensor,
+        own_mask: Tensor | None,
+        cache: Cache | None = None,
+        shown: Tensor | None = None,
     ) -> Tensor:
         queries, keys, values = map(_heads, self.own(x).chunk(3, -1))
         if cache:

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from scenetale_core.records import Noun
+from scenetale_core.records import Caption, Noun
 from scenetale_core.scene import Scene, SceneObject
+from scenetale_models.lexicon import PAD, Lexicon
 from scenetale_models.wordlists import CLASS_NUMBERS, CLASSES_OF, PEOPLE
 
 CAPITALS = {"i": "I", "tv": "TV", "wii": "Wii", "christmas": "Christmas", "halloween": "Halloween"}
@@ -34,6 +35,20 @@ def spell(words: Sequence[str]) -> tuple[str, list[int]]:
     return f"{text[:1].upper()}{text[1:]}.", starts
 
 
+def to_caption(words: list[str], skeleton: list[str], scene: Scene, lexicon: Lexicon) -> Caption:
+    """Its confidence is the mean chance that people would use each of its content words."""
+    text, starts = spell(words)
+    nouns, due = [], skeleton[::-1]
+    for word, start in zip(words, starts):
+        if due[-1:] == [word]:
+            due.pop()
+            if word in CLASSES_OF or lexicon.words[lexicon.term(word)] in lexicon.thing_set:
+                nouns.append((text[start : start + len(word)], start))
+    terms = {lexicon.term(word) for word in words} - {PAD}
+    chance = sum(scene.terms.get(lexicon.words[term], 0) for term in terms) / max(len(terms), 1)
+    return Caption(caption=text, confidence=round(chance, 3), nouns=link_nouns(nouns, scene))
+
+
 def link_nouns(nouns: Sequence[tuple[str, int]], scene: Scene) -> list[Noun]:
     """Each noun, with its start, takes the most prominent free box of a class that it names."""
     free = sorted(
@@ -42,8 +57,10 @@ def link_nouns(nouns: Sequence[tuple[str, int]], scene: Scene) -> list[Noun]:
     )
     linked = []
     for word, start in nouns:
-        classes = CLASSES_OF.get(word, [])
-        place = next((i for i in free if CLASS_NUMBERS.get(scene.objects[i].label) in classes), None)
+        classes = CLASSES_OF.get(word.lower(), [])
+        place = next(
+            (i for i in free if CLASS_NUMBERS.get(scene.objects[i].label) in classes), None
+        )
         free = [i for i in free if i != place]
         linked.append(Noun(word=word, start=start, end=start + len(word), object=place))
     return linked

@@ -45,7 +45,9 @@ def as_keyframe(still: Scene, pair: np.ndarray) -> Scene:
 
 
 def merge(parts: Sequence[Scene], weights: Sequence[float]) -> Scene:
-    shown = [(part, max(weight, 1e-3)) for part, weight in zip(parts, weights) if part.kind != "blank"]
+    shown = [
+        (part, max(weight, 1e-3)) for part, weight in zip(parts, weights) if part.kind != "blank"
+    ]
     if not shown:
         return parts[0]
     vectors = np.stack([part.vector for part, _ in shown])

@@ -1,45 +1,65 @@
-# PLACEHOLDER with the final interface; never committed.
+"""Pixels in, scenes out."""
+
 from collections.abc import Sequence
+
 import numpy as np
+import torch
+from PIL import Image
+
 from scenetale_core.options import ModelSettings
 from scenetale_core.pixels import Pixels, Shot
-from scenetale_core.scene import Relation, Scene, SceneObject
-from scenetale_models.manifest import read_manifest
+from scenetale_core.scene import Scene
+from scenetale_models.encoder.backbones import Backbones
+from scenetale_models.encoder.clips import as_keyframe, merge
+from scenetale_models.encoder.graphs import to_scenes
+from scenetale_models.encoder.heads import GraphHeads
+from scenetale_models.encoder.naming import Namer
+from scenetale_models.hardware import small_work
+from scenetale_models.lexicon import Lexicon
+from scenetale_models.manifest import read_manifest, weights_folder
+
+BLANK_RANGE = 8
+"""Of 255, once sensor noise has been averaged away."""
+
+
+def is_blank(pixels: Pixels) -> bool:
+    smooth = np.asarray(Image.fromarray(pixels).reduce(4)).reshape(-1, 3)
+    return bool(np.ptp(smooth, axis=0).max() <= BLANK_RANGE)
 
 
 class Encoder:
+    """Thread-safe."""
+
     def __init__(self, settings: ModelSettings = ModelSettings()) -> None:
+        folder = weights_folder(settings)
         self.version = read_manifest(settings).encoder
+        self.lexicon = Lexicon.load(folder)
+        self.backbones = Backbones(settings)
+        with torch.random.fork_rng(devices=[]):
+            self.heads = GraphHeads.load(folder, self.lexicon)
+            self.namer = Namer(folder, self.lexicon)
 
     def perceive(self, pictures: Sequence[Pixels]) -> list[Scene]:
-        """Thread-safe. Blank pictures, screenshots and documents are told apart here (Scene.kind)."""
-        out = []
-        for p in pictures:
-            v = p[::20, ::20].ravel().astype("f") - 127.5
-            out.append(
-                Scene(
-                    encoder=self.version,
-                    kind="blank" if np.ptp(p, axis=(0, 1)).max() < 6 else "photo",
-                    embedding=(v / np.linalg.norm(v)).astype("<f2").tobytes(),
-                    keywords=["horse", "beach"],
-                    terms={"horse": 0.9},
-                    objects=[
-                        SceneObject(label="person", box=(0.3, 0.1, 0.6, 0.6), score=0.9),
-                        SceneObject(
-                            label="horse", box=(0.2, 0.3, 0.8, 0.9), score=0.9, attributes=["brown"]
-                        ),
-                        SceneObject(label="beach", box=None, score=0.6),
-                    ],
-                    relations=[Relation(subject=0, predicate="riding", object=1, score=0.8)],
-                )
-            )
-        return out
+        return self.namer.name(self._graphs(pictures))
 
     def perceive_shots(self, shots: Sequence[Shot]) -> list[Scene]:
-        return [
-            self.perceive(s.keyframes[:1])[0].model_copy(update={"kind": "clip"}) for s in shots
-        ]
+        stills = iter(self._graphs([frame for shot in shots for frame in shot.keyframes]))
+        keyframes = [[as_keyframe(next(stills), pair) for pair in shot.motion] for shot in shots]
+        return self.namer.name([merge(parts, [1] * len(parts)) for parts in keyframes])
 
     def join(self, scenes: Sequence[Scene], seconds: Sequence[float]) -> Scene:
         """One scene for a whole video, from its shots' (at least one)."""
-        return scenes[0]
+        return self.namer.name([merge(scenes, seconds)])[0]
+
+    def _graphs(self, pictures: Sequence[Pixels]) -> list[Scene]:
+        if not pictures:
+            return []
+        glimpses = self.backbones.look(pictures)
+        with small_work():
+            scenes = to_scenes(glimpses, self.heads, self.lexicon, self.version)
+        return [
+            Scene(encoder=self.version, kind="blank", embedding=scene.embedding)
+            if is_blank(pixels)
+            else scene
+            for scene, pixels in zip(scenes, pictures)
+        ]

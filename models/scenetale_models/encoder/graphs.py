@@ -42,7 +42,9 @@ def to_scenes(glimpses: Glimpses, heads: GraphHeads, lexicon: Lexicon, version: 
         ]
         relations = [
             Relation(subject=s, predicate=lexicon.predicates[p], object=o, score=round(score, 3))
-            for (s, p, o), score in zip(graphs.relations[i].tolist(), graphs.relation_scores[i].tolist())
+            for (s, p, o), score in zip(
+                graphs.relations[i].tolist(), graphs.relation_scores[i].tolist()
+            )
             if score >= LEAST_RELATION_SCORE
         ]
         scene = Scene(

@@ -14,7 +14,9 @@ def pair_geometry(boxes: Tensor) -> Tensor:
     offsets = ((b - a) / size_a.repeat(1, 1, 1, 2)).asinh()
     touching = [(shared / size).clamp(-2, 1) for size in (size_a, size_b)]
     covered = [both / size.prod(-1, keepdim=True) for size in (size_a, size_b)]
-    return torch.cat([offsets, *touching, *covered, size_a.log(), size_b.log(), 5 * shared.clamp(max=0)], -1)
+    return torch.cat(
+        [offsets, *touching, *covered, size_a.log(), size_b.log(), 5 * shared.clamp(max=0)], -1
+    )
 
 
 class Motifs(nn.Module):
@@ -44,8 +46,12 @@ class Motifs(nn.Module):
         self, labels: Tensor, scores: Tensor, boxes: Tensor, whole: Tensor, features: Tensor
     ) -> tuple[Tensor, Tensor]:
         place = self.place(torch.cat([boxes, scores[..., None]], -1))
-        objects = (0.3 * self.label(labels) + self.look(8 * features) + place) * (scores > 0)[..., None]
-        subjects, targets = self.roles(torch.cat([objects, self.context(objects)[0]], -1)).chunk(2, -1)
+        objects = (0.3 * self.label(labels) + self.look(8 * features) + place) * (scores > 0)[
+            ..., None
+        ]
+        subjects, targets = self.roles(torch.cat([objects, self.context(objects)[0]], -1)).chunk(
+            2, -1
+        )
         prior = self.prior[labels[:, :, None], labels[:, None]]
         familiar = prior.logsumexp(-1, keepdim=True) / 4
         geometry = self.geometry(torch.cat([pair_geometry(boxes), familiar], -1))

@@ -48,7 +48,9 @@ class TermPredictor(nn.Module):
         hidden = self.learned(torch.cat([*seen, 3 * is_clip[:, None]], 1))
         learned = self.habit(hidden) + self.meaning(hidden) @ self.term_vectors.T
         match = centred @ self.term_vectors.T
-        zero_shot = sum(10 * slope * (match - knot).relu() for slope, knot in zip(self.curve, self.knots))
+        zero_shot = sum(
+            10 * slope * (match - knot).relu() for slope, knot in zip(self.curve, self.knots)
+        )
         zero_shot = (zero_shot - 10 * self.curve[0]) * (1 + self.trust)
         return (learned + zero_shot + is_clip[:, None] * self.clip_bias).float()
 

@@ -14,14 +14,19 @@ SOMEBODY = re.compile(
 )
 
 
-def overlap_measures(said: Sequence[str], references: Sequence[Sequence[str]], meteor: bool = True) -> dict[str, float]:
+def overlap_measures(
+    said: Sequence[str], references: Sequence[Sequence[str]], meteor: bool = True
+) -> dict[str, float]:
     """BLEU-4, ROUGE-L and CIDEr-D, and METEOR where Java is present; each times 100."""
     from pycocoevalcap.bleu.bleu import Bleu
     from pycocoevalcap.cider.cider import Cider
     from pycocoevalcap.meteor.meteor import Meteor
     from pycocoevalcap.rouge.rouge import Rouge
 
-    texts = dict(enumerate([*map(normalised, row)] for row in references)), dict(enumerate([normalised(text)] for text in said))
+    texts = (
+        dict(enumerate([*map(normalised, row)] for row in references)),
+        dict(enumerate([normalised(text)] for text in said)),
+    )
     figures = {
         "cider": Cider().compute_score(*texts)[0],
         "bleu4": Bleu(4).compute_score(*texts, verbose=0)[0][-1],
@@ -42,7 +47,9 @@ def named_classes(text: str) -> list[set[str]]:
     return [{CLASS_NAMES[number] for number in CLASSES_OF[noun]} for noun in nouns]
 
 
-def measure_captions(rows: Sequence[dict], said: Sequence[str], meteor: bool = True) -> dict[str, float]:
+def measure_captions(
+    rows: Sequence[dict], said: Sequence[str], meteor: bool = True
+) -> dict[str, float]:
     """`rows` have `captions`, and for the measures of invention `boxes`, each led by its class."""
     ours = [content_words(text) for text in said]
     right = [len(words & content_words(*row["captions"])) for words, row in zip(ours, rows)]

@@ -31,7 +31,9 @@ def measure_relations(rows: Sequence[dict], records: Sequence[Record]) -> dict[s
         for (label, boxes), fitting in verbs.items():
             predicate = _predicate_of(record, label, np.reshape(boxes, (2, 4)))
             found.append(bool(predicate))
-            named.append(bool(content_words(predicate) & content_words(*(v.split("_")[0] for v in fitting))))
+            named.append(
+                bool(content_words(predicate) & content_words(*(v.split("_")[0] for v in fitting)))
+            )
     return {"pairs": mean(found), "triples": mean(named)}
 
 

@@ -6,7 +6,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from scenetale_models.decoder.sight import LENGTHS, OBJECTS, PREVIOUS, TERMS, VOICES, Footage, Sight, blind
+from scenetale_models.decoder.sight import (
+    LENGTHS,
+    OBJECTS,
+    PREVIOUS,
+    TERMS,
+    VOICES,
+    Footage,
+    Sight,
+    blind,
+)
 from scenetale_models.encoder.terms import TermPredictor, chances
 from scenetale_models.lexicon import SPECIAL, Lexicon
 from scenetale_models.training.imagining import Imagination
@@ -43,19 +52,30 @@ def with_given_terms(sight: Sight, terms: Tensor, frames: Tensor) -> Sight:
     given, their_frames = (terms > 0).any(1, keepdim=True), frames[terms]
     terms = terms * ~((their_frames > 0) & coin(terms, 0.5, 2))
     return sight._replace(
-        terms=torch.where(given, terms, sight.terms), frames=their_frames, chances=sight.chances * ~given
+        terms=torch.where(given, terms, sight.terms),
+        frames=their_frames,
+        chances=sight.chances * ~given,
     )
 
 
 class Batches:
     def __init__(
-        self, lessons: Lessons, lexicon: Lexicon, imagination: Imagination, predictors: list[TermPredictor]
+        self,
+        lessons: Lessons,
+        lexicon: Lexicon,
+        imagination: Imagination,
+        predictors: list[TermPredictor],
     ) -> None:
-        """Subject s is named by `predictors[s % 2]`, which never saw it: else terms look too sure."""
+        """Subject s is named by `predictors[s % 2]`, which never saw it and is not too sure."""
         self.lessons, self.imagination, self.predictors = lessons, imagination, predictors
         self.frames = frame_table(lexicon).to(lessons.words.device)
-        held_out, seen = lessons.held_out[lessons.subject], lessons.subject < len(lessons.embeddings)
-        self.weights = lessons.weight * lessons.usable * ~held_out * torch.where(seen, SEEN_WEIGHT, 1)
+        held_out, seen = (
+            lessons.held_out[lessons.subject],
+            lessons.subject < len(lessons.embeddings),
+        )
+        self.weights = (
+            lessons.weight * lessons.usable * ~held_out * torch.where(seen, SEEN_WEIGHT, 1)
+        )
         photos = ~lessons.is_clip[lessons.subject]
         self.held_out = (held_out & lessons.usable & photos).nonzero()[:2048, 0]
         told = lessons.usable & (lessons.voice == VOICES.index("story"))
@@ -67,7 +87,9 @@ class Batches:
         if len(lessons.stories):
             count = int(size * STORY_SHARE / 3.5) + 1
             stories = lessons.stories[torch.multinomial(self.story_weights, count, True)]
-        return self.make(torch.multinomial(self.weights, int(size * (1 - STORY_SHARE)), True), stories, True)
+        return self.make(
+            torch.multinomial(self.weights, int(size * (1 - STORY_SHARE)), True), stories, True
+        )
 
     @torch.no_grad()
     def make(self, lone: Tensor, stories: Tensor, shaken: bool) -> Batch:
@@ -75,7 +97,9 @@ class Batches:
         rows, sizes = torch.cat([lone, stories[told]]), told.sum(1)
         subjects, words = lessons.subject[rows], lessons.words[rows]
         in_skeleton = lessons.in_skeleton[rows] & (words > 0)
-        sight = self._sight(subjects, shaken)._replace(voice=lessons.voice[rows], style=lessons.style[rows])
+        sight = self._sight(subjects, shaken)._replace(
+            voice=lessons.voice[rows], style=lessons.style[rows]
+        )
         length = in_skeleton.sum(1).clamp(max=LENGTHS - 1)
         sight = sight._replace(length=length * coin(length, 0.4 * shaken))
 
@@ -94,7 +118,15 @@ class Batches:
             lessons.clip_regions[clips] * REGION_STEP,
         )
         weights = lessons.usable[rows] * torch.where(sight.voice == VOICES.index("aside"), 0.4, 1.0)
-        return Batch(sight, words, in_skeleton, weights, sizes.cpu(), clip_rows, footage if len(clips) else None)
+        return Batch(
+            sight,
+            words,
+            in_skeleton,
+            weights,
+            sizes.cpu(),
+            clip_rows,
+            footage if len(clips) else None,
+        )
 
     def _sight(self, subjects: Tensor, shaken: bool) -> Sight:
         lessons, sight = self.lessons, blind(len(subjects), subjects.device)
@@ -106,13 +138,18 @@ class Batches:
         best = F.pad(likely, (0, TERMS)).topk(TERMS)
         seen = (subjects < len(lessons.embeddings))[:, None, None]
         own = subjects.clamp(max=len(lessons.embeddings) - 1)
-        gist, regions = embeddings @ lessons.to_gist * pictured, lessons.regions[own] * REGION_STEP * seen
+        gist, regions = (
+            embeddings @ lessons.to_gist * pictured,
+            lessons.regions[own] * REGION_STEP * seen,
+        )
         if shaken:
             # Else the narrator learns each training photo by heart.
             gist = (gist + 0.5 * torch.randn_like(gist) * pictured) * coin(gist, 0.7)
             noise = 0.4 * torch.randn_like(regions) * regions.any(-1, keepdim=True)
             regions = (regions + noise) * coin(regions, 0.7)
-        places = torch.cat([lessons.boxes[own] * seen, lessons.scores[subjects, :OBJECTS, None]], -1)
+        places = torch.cat(
+            [lessons.boxes[own] * seen, lessons.scores[subjects, :OBJECTS, None]], -1
+        )
         sight = sight._replace(
             gist=gist,
             terms=best.indices * pictured * (best.values > 0),

@@ -6,6 +6,7 @@ import random
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from scenetale_core.errors import ScenetaleError
@@ -70,7 +71,10 @@ def read_coco(annotations: Path, images: Path) -> list[Subject]:
 def split_prose(text: str) -> list[str]:
     """The sentences of a list or of running prose, and the clauses of long ones."""
     lines = [line.strip() for line in text.splitlines()]
-    wrapped = sum(line[:1].islower() and len(before) > 55 and before[-1] not in ".!?" for before, line in zip(lines, lines[1:]))
+    wrapped = sum(
+        line[:1].islower() and len(before) > 55 and before[-1] not in ".!?"
+        for before, line in pairwise(lines)
+    )
     listed = wrapped < len(lines) / 10 or not any(map(str.isupper, text))
     passages = lines if listed else re.split(r"\n\s*\n", "\n".join(lines))
     breaks = r"(?<!\bMr)(?<!\bMrs)[.!?;]+(?:\s+|$|(?=[\"”’]))|--|—|, (?:and|but) (?=the |a |there )"
@@ -100,7 +104,8 @@ def read_corpus(folder: Path, media: Path | None, most_photos: int | None = None
     ]
     corpus.subjects += [Subject(row["captions"]) for row in rows("coco_text")]
     corpus.subjects += [
-        Subject(row["captions"], file("msrvtt", row["file"]), "clip") for row in rows("msrvtt_clips")
+        Subject(row["captions"], file("msrvtt", row["file"]), "clip")
+        for row in rows("msrvtt_clips")
     ]
     shuffler = random.Random(0)
     for row in rows("msrvtt_text"):

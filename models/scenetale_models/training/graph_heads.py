@@ -29,7 +29,9 @@ PHOTO_TEXTS = [
 ]
 
 
-def triples(sentences: Sequence[Parsed], lexicon: Lexicon, gerunds: dict[str, str]) -> Iterator[tuple]:
+def triples(
+    sentences: Sequence[Parsed], lexicon: Lexicon, gerunds: dict[str, str]
+) -> Iterator[tuple]:
     """Subject's classes, object's classes, and the predicate's number or -1 for a rare one."""
     for sentence in sentences:
         for subject, predicate, target in sentence.triples:
@@ -63,7 +65,9 @@ def train_graph_heads(
     heads.attributes.vectors.copy_(contrasts(lexicon.attributes))
     # Colours hardly vary next to what a thing is, and would not make the principal axes.
     colours = contrasts(sorted(COLOURS - {"grey", "tan", "gold"})).T
-    axes = torch.cat([colours, principal_axes(heads.centred(sample), REGION_WIDTH - colours.shape[1])], 1)
+    axes = torch.cat(
+        [colours, principal_axes(heads.centred(sample), REGION_WIDTH - colours.shape[1])], 1
+    )
     heads.projection.copy_(axes / (heads.centred(sample) @ axes).std(0).clamp(min=1e-2))
 
     gerunds = gerunds_by_stem(reversed(lexicon.words))
@@ -83,7 +87,9 @@ def train_graph_heads(
         for photo, sentences in enumerate(captions)
         for subjects, targets, predicate in triples(sentences, lexicon, gerunds)
     ]
-    related = [(photo, pairs, p) for photo, pairs, p in related if pairs.fill_diagonal_(False).any()]
+    related = [
+        (photo, pairs, p) for photo, pairs, p in related if pairs.fill_diagonal_(False).any()
+    ]
     described = [
         (photo, among(photo, classes), lexicon.attributes.index(word))
         for photo, sentences in enumerate(captions)
@@ -109,7 +115,9 @@ def train_graph_heads(
     def relation_loss() -> Tensor:
         photos, bags, answers = draw(related)
         looks = heads.centred(features[photos])
-        pairs, how = heads.relations(labels[photos], scores[photos], boxes[photos], looks[:, 0], looks[:, len(VIEWS) :])
+        pairs, how = heads.relations(
+            labels[photos], scores[photos], boxes[photos], looks[:, 0], looks[:, len(VIEWS) :]
+        )
         pairs, bags = pairs.flatten(1), bags.flatten(1)
         # The caption's relation is at least one pair of the bag, and none outside it.
         absent = F.logsigmoid(-pairs)

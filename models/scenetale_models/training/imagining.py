@@ -32,16 +32,24 @@ class Imagination:
         self.map = slope * same + change
         errors = real - said @ self.map
         spread = errors.T @ errors / len(errors)
-        self.shape = torch.linalg.cholesky(0.7 * spread + 0.3 * spread.diag().mean() * same + 1e-6 * same).T
+        self.shape = torch.linalg.cholesky(
+            0.7 * spread + 0.3 * spread.diag().mean() * same + 1e-6 * same
+        ).T
 
     def said(self, bags: Tensor) -> Tensor:
-        total = F.embedding_bag(bags, self.vectors, mode="sum", per_sample_weights=self.rarity[bags])
+        total = F.embedding_bag(
+            bags, self.vectors, mode="sum", per_sample_weights=self.rarity[bags]
+        )
         return F.normalize(total, dim=-1)
 
     def embeddings(self, subjects: Tensor) -> Tensor:
         """Centred unit vectors: a seen subject's own, and a new guess each time for the others."""
         bags = self.lessons.bags[subjects]
-        expected = self.said(bags * (torch.rand_like(bags, dtype=torch.float) > FORGOTTEN)) @ self.map
-        imagined = F.normalize(expected + self.noise * torch.randn_like(expected) @ self.shape, dim=-1)
+        expected = (
+            self.said(bags * (torch.rand_like(bags, dtype=torch.float) > FORGOTTEN)) @ self.map
+        )
+        imagined = F.normalize(
+            expected + self.noise * torch.randn_like(expected) @ self.shape, dim=-1
+        )
         real = self.real[subjects.clamp(max=len(self.real) - 1)]
         return torch.where((subjects < len(self.real))[:, None], real, imagined)

@@ -31,7 +31,9 @@ def write_manifest(out: Path) -> None:
         return digest(*((out / f"{name}.safetensors").read_bytes() for name in names))
 
     styles = Lexicon.load(out).styles
-    manifest = Manifest(encoder=version("graphs", "terms"), decoder=version("narrator"), styles=styles)
+    manifest = Manifest(
+        encoder=version("graphs", "terms"), decoder=version("narrator"), styles=styles
+    )
     (out / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
 
@@ -52,15 +54,23 @@ def new_narrator(lessons: Lessons, lexicon: Lexicon, design: Design) -> Narrator
     return narrator
 
 
-def term_predictors(lessons: Lessons, imagination: Imagination, plan: Plan, work: Path) -> list[TermPredictor]:
+def term_predictors(
+    lessons: Lessons, imagination: Imagination, plan: Plan, work: Path
+) -> list[TermPredictor]:
     """One trained on the odd subjects, one on the even, and one on all."""
     numbers = torch.arange(len(lessons.bags), device=lessons.bags.device)
     predictors = []
-    for name, allowed in {"odd": numbers % 2 == 1, "even": numbers % 2 == 0, "all": numbers >= 0}.items():
+    for name, allowed in {
+        "odd": numbers % 2 == 1,
+        "even": numbers % 2 == 0,
+        "all": numbers >= 0,
+    }.items():
         path = work / f"terms-{name}-{plan.term_steps}-{plan.seed}.safetensors"
         if not path.exists():
             steps = plan.term_steps if name == "all" else plan.term_steps * 3 // 5 + 1
-            save_tensors(train_term_predictor(lessons, imagination, allowed, steps).state_dict(), path)
+            save_tensors(
+                train_term_predictor(lessons, imagination, allowed, steps).state_dict(), path
+            )
         predictors.append(TermPredictor(len(lessons.term_vectors)).to(numbers.device).eval())
         predictors[-1].load_state_dict(load_tensors(path))
     return predictors

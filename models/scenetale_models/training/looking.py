@@ -39,7 +39,9 @@ class Looker:
         return remembered(self.work / "clips.db", files, lambda part: map(self._clip, part), 16)
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        return np.stack(remembered(self.work / "texts.db", texts, lambda t: self.text_encoder.embed(t)))
+        return np.stack(
+            remembered(self.work / "texts.db", texts, lambda t: self.text_encoder.embed(t))
+        )
 
     def peer_captions(self, files: Sequence[Path]) -> list[str | None]:
         from scenetale_models.vlm import PEER, HubVlm
@@ -69,6 +71,10 @@ class Looker:
         glimpses = self.backbones.look([frame for shot in shots for frame in shot.keyframes])
         ends = np.cumsum([len(shot.keyframes) for shot in shots])
         return [
-            (shot.end - shot.start, glimpses.take(slice(end - len(shot.keyframes), end)), shot.motion)
+            (
+                shot.end - shot.start,
+                glimpses.take(slice(end - len(shot.keyframes), end)),
+                shot.motion,
+            )
             for shot, end in zip(shots, ends)
         ]

@@ -37,7 +37,9 @@ def optimise(
     saved = began
     for step in range(done + 1, steps + 1):
         for group in optimiser.param_groups:
-            group["lr"] = rate * min(step / (steps / 25), (1 + math.cos(math.pi * step / steps)) / 2)
+            group["lr"] = rate * min(
+                step / (steps / 25), (1 + math.cos(math.pi * step / steps)) / 2
+            )
         model.train()
         value = loss()
         optimiser.zero_grad()
@@ -50,7 +52,9 @@ def optimise(
                 report = f"{type(model).__name__} {step}/{steps}: loss {value:.3f} {check()}"
             print(f"{report} ({time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
         if state and time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
-            torch.save((model.state_dict(), optimiser.state_dict(), step), state.with_suffix(".part"))
+            torch.save(
+                (model.state_dict(), optimiser.state_dict(), step), state.with_suffix(".part")
+            )
             state.with_suffix(".part").replace(state)
             saved = time.monotonic()
     model.eval()
@@ -60,7 +64,9 @@ def reduced_precision(device: torch.device) -> torch.autocast:
     """bf16 where there are instructions for it; elsewhere it is slower than fp32."""
     if device.type == "cuda":
         return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(False))
-    return torch.autocast("cpu", torch.bfloat16, bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    return torch.autocast(
+        "cpu", torch.bfloat16, bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    )
 
 
 def principal_axes(vectors: Tensor, count: int) -> Tensor:

@@ -23,9 +23,16 @@ from scenetale_models.lexicon import PAD, Lexicon
 from scenetale_models.training import sentences
 from scenetale_models.training.corpus import Corpus, Subject
 from scenetale_models.training.graph_heads import train_graph_heads
-from scenetale_models.training.optimising import principal_axes
-from scenetale_models.training.lessons import BAG, GIVEN_TERMS, REGION_STEP, STORY, Lessons, in_steps
+from scenetale_models.training.lessons import (
+    BAG,
+    GIVEN_TERMS,
+    REGION_STEP,
+    STORY,
+    Lessons,
+    in_steps,
+)
 from scenetale_models.training.looking import Looker, ShotFeatures
+from scenetale_models.training.optimising import principal_axes
 from scenetale_models.training.parsing import Parsed, parse_all, split_words
 from scenetale_models.training.vocabulary import build_lexicon, gerund, gerunds_by_stem
 from scenetale_models.wordlists import CLASS_NAMES, CLASSES_OF
@@ -75,7 +82,9 @@ class Gathering:
         return Row(
             objects=[ids.get(sentence.noun(phrase), PAD) for phrase in phrases],
             attributes=[[ids.get(a, PAD) for a in sentence.attributes(p)] for p in phrases],
-            relations=[relation_row(*t, self.lexicon) for t in sentence.triples if max(t[::2]) < OBJECTS],
+            relations=[
+                relation_row(*t, self.lexicon) for t in sentence.triples if max(t[::2]) < OBJECTS
+            ],
         )
 
     def imagined_graph(self, captions: list[Parsed]) -> Row:
@@ -100,8 +109,14 @@ class Gathering:
                     places[number] = row.labels.index(label)
             for subject, predicate, target in caption.triples:
                 predicate = gerund(predicate, self.gerunds)
-                if {subject, target} <= places.keys() and predicate in lexicon.predicates and chance() < 0.5:
-                    row.relations.append(relation_row(places[subject], predicate, places[target], lexicon))
+                if (
+                    {subject, target} <= places.keys()
+                    and predicate in lexicon.predicates
+                    and chance() < 0.5
+                ):
+                    row.relations.append(
+                        relation_row(places[subject], predicate, places[target], lexicon)
+                    )
         return row
 
     def tensors(self) -> dict[str, torch.Tensor]:
@@ -143,7 +158,9 @@ def peer_subjects(files: list[Path], looker: Looker) -> list[Subject]:
 
 def clip_scene(shots: list[ShotFeatures], heads: GraphHeads, lexicon: Lexicon) -> Scene:
     parts = [
-        merge(list(map(as_keyframe, to_scenes(glimpses, heads, lexicon, ""), pairs)), [1] * len(pairs))
+        merge(
+            list(map(as_keyframe, to_scenes(glimpses, heads, lexicon, ""), pairs)), [1] * len(pairs)
+        )
         for _, glimpses, pairs in shots
     ]
     return merge(parts, [seconds for seconds, _, _ in shots])
@@ -151,7 +168,9 @@ def clip_scene(shots: list[ShotFeatures], heads: GraphHeads, lexicon: Lexicon) -
 
 def photo_scenes(glimpses: Glimpses, heads: GraphHeads, lexicon: Lexicon) -> list[Scene]:
     starts = range(0, len(glimpses.labels), 256)
-    return [s for i in starts for s in to_scenes(glimpses.take(slice(i, i + 256)), heads, lexicon, "")]
+    return [
+        s for i in starts for s in to_scenes(glimpses.take(slice(i, i + 256)), heads, lexicon, "")
+    ]
 
 
 def hold_out(seen: list[Subject], embeddings: torch.Tensor) -> tuple[list[int], torch.Tensor]:
@@ -173,28 +192,45 @@ def prepare(corpus: Corpus, looker: Looker, out: Path) -> tuple[Lessons, list[Su
     parsed = parse_all(corpus.texts(), looker.work)
     lexicon = build_lexicon(corpus, parsed)
     descriptions = [parsed[text] for subject in corpus.subjects for text in subject.captions]
-    heads = train_graph_heads(glimpses, [[parsed[t] for t in s.captions] for s in photos], descriptions, lexicon, looker)
+    heads = train_graph_heads(
+        glimpses, [[parsed[t] for t in s.captions] for s in photos], descriptions, lexicon, looker
+    )
     lexicon.save(out)
     save_tensors(heads.state_dict(), out / "graphs.safetensors")
 
-    scenes = [clip_scene(shots, heads, lexicon) for shots in looker.clips([s.file for s in clips if s.file])]
+    scenes = [
+        clip_scene(shots, heads, lexicon)
+        for shots in looker.clips([s.file for s in clips if s.file])
+    ]
     scenes += photo_scenes(glimpses, heads, lexicon)
-    seen, embeddings = clips + photos, torch.from_numpy(np.stack([scene.vector for scene in scenes]))
-    words = torch.from_numpy(looker.texts([f"a photo of {w}" for w in lexicon.words[: lexicon.term_count]]))
+    seen, embeddings = (
+        clips + photos,
+        torch.from_numpy(np.stack([scene.vector for scene in scenes])),
+    )
+    words = torch.from_numpy(
+        looker.texts([f"a photo of {w}" for w in lexicon.words[: lexicon.term_count]])
+    )
     words, centre = F.normalize(words - words.mean(0), dim=-1), embeddings.mean(0)
     centred = F.normalize(embeddings - centre, dim=-1)
     # The words' own axes keep what no training photo shows.
-    axes = principal_axes(torch.cat([centred / len(centred) ** 0.5, 0.5 * words / len(words) ** 0.5]), GIST_WIDTH)
+    axes = principal_axes(
+        torch.cat([centred / len(centred) ** 0.5, 0.5 * words / len(words) ** 0.5]), GIST_WIDTH
+    )
     to_gist = axes / (centred @ axes).std().clamp(min=1e-2)
 
     def gist_of(embedding: torch.Tensor) -> torch.Tensor:
         return F.normalize(embedding - centre, dim=-1) @ to_gist
 
-    sight, footage = show(scenes, lexicon, gist_of), show_footage(scenes[: len(clips)], lexicon, gist_of)
+    sight, footage = (
+        show(scenes, lexicon, gist_of),
+        show_footage(scenes[: len(clips)], lexicon, gist_of),
+    )
     chosen, twins = hold_out(seen, embeddings)
     labels, scores = detections(scenes)
     graphs = (labels, (255 * scores).long(), sight.objects, sight.attributes, sight.relations)
-    rows = [Row([], 0, False, *fields) for fields in zip(twins.tolist(), *(g.tolist() for g in graphs))]
+    rows = [
+        Row([], 0, False, *fields) for fields in zip(twins.tolist(), *(g.tolist() for g in graphs))
+    ]
     gathering = Gathering(lexicon)
     numbers = gather_descriptions(gathering, corpus, parsed, list(zip(seen, rows)))
     stories = gather_stories(gathering, corpus, parsed, numbers)
@@ -222,9 +258,16 @@ def gather_descriptions(
 ) -> dict[int, int]:
     """-> each Subject's number, by its id"""
     lexicon, numbers, concrete = gathering.lexicon, {}, set(gathering.lexicon.concrete)
-    held_out = {text for subject, row in seen if row.held_out and subject.voice != "clip" for text in subject.captions}
+    held_out = {
+        text
+        for subject, row in seen
+        if row.held_out and subject.voice != "clip"
+        for text in subject.captions
+    }
     unseen = [s for s in corpus.subjects if not s.file and held_out.isdisjoint(s.captions)]
-    imagined = [(s, gathering.imagined_graph([parsed[text] for text in s.captions[:5]])) for s in unseen]
+    imagined = [
+        (s, gathering.imagined_graph([parsed[text] for text in s.captions[:5]])) for s in unseen
+    ]
     for subject, row in seen + imagined:
         captions = [parsed[text] for text in subject.captions]
         # The peer says about as much as two people do.
@@ -258,7 +301,10 @@ def gather_stories(
         narrates = sentences.narrates(sentence, gathering.rows[number].bag, lexicon, concrete)
         return gathering.say(sentence, number, "story" if narrates else "aside")
 
-    return [[tell(parsed[t], photo) for t, photo in zip(tale.sentences, tale.photos)] for tale in corpus.tales]
+    return [
+        [tell(parsed[t], photo) for t, photo in zip(tale.sentences, tale.photos)]
+        for tale in corpus.tales
+    ]
 
 
 def gather_styles(
@@ -267,7 +313,9 @@ def gather_styles(
     """-> accents [styles, words]"""
     lexicon, concrete = gathering.lexicon, set(gathering.lexicon.concrete)
     styles = [[parsed[text] for text in texts] for texts in corpus.styles.values()]
-    counts, shares = zip(*(sentences.word_shares(texts, lexicon) for texts in [descriptions, *styles]))
+    counts, shares = zip(
+        *(sentences.word_shares(texts, lexicon) for texts in [descriptions, *styles])
+    )
     accents = torch.zeros(len(counts), len(lexicon.words))
     for style, texts in enumerate(styles, 1):
         others = torch.stack(shares[:style] + shares[style + 1 :]).amax(0)

@@ -13,8 +13,16 @@ from scenetale_models.training.parsing import Parsed
 from scenetale_models.wordlists import FUNCTION, INSULTS, PEOPLE, RELATIVES, SAID_OF_PEOPLE
 
 AS_WE = [
-    (r"^(?:(?:the|my|our|this|a) (?:whole )?(?:family|friends|couple|group of friends)|they)\b(?= \w+ed\b| (?:went|took|had|saw|got|found|were|was|ate|made))", "we"),
-    (r"^\[(?:fe)?male\](?: and (?:\[(?:fe)?male\]|i))?(?= \w+ed\b| (?:went|took|had|saw|got|found))", "we"),
+    (
+        r"^(?:(?:the|my|our|this|a) (?:whole )?(?:family|friends|couple|group of friends)|they)\b"
+        r"(?= \w+ed\b| (?:went|took|had|saw|got|found|were|was|ate|made))",
+        "we",
+    ),
+    (
+        r"^\[(?:fe)?male\](?: and (?:\[(?:fe)?male\]|i))?"
+        r"(?= \w+ed\b| (?:went|took|had|saw|got|found))",
+        "we",
+    ),
     (r"\bi\b", "we"),
     (r"\bmy\b", "our"),
     (r"\bme\b", "us"),
@@ -50,7 +58,11 @@ def terms_of(sentences: Iterable[Parsed], lexicon: Lexicon) -> list[int]:
 
 def narrates(sentence: Parsed, shown: Sequence[int], lexicon: Lexicon, concrete: set[str]) -> bool:
     """It is in the past, about something in its photo, and about nobody in particular."""
-    own = {lexicon.term(word) for word in sentence.words if word in concrete and word in lexicon.thing_set}
+    own = {
+        lexicon.term(word)
+        for word in sentence.words
+        if word in concrete and word in lexicon.thing_set
+    }
     strangers = (OTHER_NARRATORS | RELATIVES).intersection(sentence.words)
     return "VBD" in sentence.tags and bool(own.intersection(shown)) and not strangers
 
@@ -66,7 +78,10 @@ def accent(counts: Tensor, others: Tensor, lexicon: Lexicon) -> Tensor:
     """How much more a style uses each word than `others` (shares), leaving out what it is about."""
     lift = (counts / counts.sum() / (others + 3 / counts.sum())).clamp(min=1).log()
     concrete = set(lexicon.concrete)
-    strength = [0.0 if w in concrete or w in PEOPLE else 0.4 if w in FUNCTION else 1.0 for w in lexicon.words]
+    strength = [
+        0.0 if w in concrete or w in PEOPLE else 0.4 if w in FUNCTION else 1.0
+        for w in lexicon.words
+    ]
     return lift.clamp(max=STRONGEST_ACCENT) * torch.tensor(strength)
 
 

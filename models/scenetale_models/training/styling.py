@@ -66,17 +66,26 @@ def grown(old: Narrator, lexicon: Lexicon) -> Narrator:
     narrator.styles[-1] = narrator.styles[:-1].mean(0)
     narrator.word_bias[len(old.word_bias) :] = old.word_bias.median()
     for name in ("spelling", "word_bias", "styles"):
-        parameter, frozen = narrator.get_parameter(name).requires_grad_(), torch.arange(len(known[name]))
-        parameter.register_hook(lambda slope, rows=frozen: slope.index_fill(0, rows.to(slope.device), 0))
+        parameter, frozen = (
+            narrator.get_parameter(name).requires_grad_(),
+            torch.arange(len(known[name])),
+        )
+        parameter.register_hook(
+            lambda slope, rows=frozen: slope.index_fill(0, rows.to(slope.device), 0)
+        )
     return narrator
 
 
-def add_style(out: Path, name: str, text: Path, steps: int, work: Path, settings: ModelSettings) -> None:
+def add_style(
+    out: Path, name: str, text: Path, steps: int, work: Path, settings: ModelSettings
+) -> None:
     require_unused(out)
     base, device = weights_folder(settings), choose_device(settings)
     old = Lexicon.load(base)
     if name in old.styles or not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", name):
-        raise ScenetaleError(f"style: needs a short lower-case name that is not one of {', '.join(old.styles)}")
+        raise ScenetaleError(
+            f"style: needs a short lower-case name that is not one of {', '.join(old.styles)}"
+        )
     texts = parse_all(read_text(text), work)
     lexicon = with_style(old, name, texts)
     usable = [sentence for sentence in texts.values() if sentences.is_usable(sentence, lexicon)]
@@ -100,8 +109,14 @@ def add_style(out: Path, name: str, text: Path, steps: int, work: Path, settings
         rows, sight = torch.randint(len(usable), [BATCH]), blind(BATCH, device)
         sight.voice.fill_(VOICES.index("terms"))
         sight.style.fill_(len(old.styles))
-        sight, weights = with_given_terms(sight, terms[rows], frames), torch.ones(BATCH, device=device)
-        return narration_loss(narrator, Batch(sight, words[rows], in_skeleton[rows], weights, rows[:0], rows[:0], None))
+        sight, weights = (
+            with_given_terms(sight, terms[rows], frames),
+            torch.ones(BATCH, device=device),
+        )
+        return narration_loss(
+            narrator,
+            Batch(sight, words[rows], in_skeleton[rows], weights, rows[:0], rows[:0], None),
+        )
 
     optimise(narrator, loss, steps, RATE, decay=0)
     out.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,10 @@ def prepare_lessons(sources: Sources, work: Path, settings: ModelSettings) -> Pa
         lessons, held_out = prepare(corpus, Looker(work, settings), folder)
         with (folder / "index.jsonl").open("w", encoding="utf-8") as index:
             for subject in held_out:
-                row = {"file": str(subject.file and subject.file.resolve()), "captions": subject.captions}
+                row = {
+                    "file": str(subject.file and subject.file.resolve()),
+                    "captions": subject.captions,
+                }
                 print(json.dumps(row), file=index)
         lessons.save(folder / "lessons.npz")
     return folder

@@ -35,7 +35,11 @@ def proper_names(texts: Iterable[str]) -> set[str]:
 
 def is_plain_word(word: str) -> bool:
     spelled = re.fullmatch(r"[a-z]{2,}(?: [a-z]+|'t)?|a|i|,|'s", word)
-    return bool(spelled) and word not in NEVER and word not in ("mr", "mrs", "organization", "location")
+    return (
+        bool(spelled)
+        and word not in NEVER
+        and word not in ("mr", "mrs", "organization", "location")
+    )
 
 
 def gerund(predicate: str, gerunds: dict[str, str]) -> str:
@@ -63,11 +67,16 @@ def build_lexicon(corpus: Corpus, parsed: dict[str, Parsed]) -> Lexicon:
     words = [
         word
         for word, count in uses.most_common()
-        if count >= least and checked[word] >= least // 2 and is_plain_word(word) and word not in names
+        if count >= least
+        and checked[word] >= least // 2
+        and is_plain_word(word)
+        and word not in names
     ]
     words = [w for rank, w in enumerate(words) if rank < MOST_WORDS or described[w] >= least]
 
-    tagged = Counter(pair for p in parsed.values() for pair in zip(p.words, (t[:2] for t in p.tags)))
+    tagged = Counter(
+        pair for p in parsed.values() for pair in zip(p.words, (t[:2] for t in p.tags))
+    )
     heads = Counter(p.words[phrase.head] for p in parsed.values() for phrase in p.phrases)
     everywhere = Counter(word for p in parsed.values() for word in p.words)
     last = Counter(p.words[-1] for p in parsed.values() if p.words)
@@ -87,12 +96,18 @@ def build_lexicon(corpus: Corpus, parsed: dict[str, Parsed]) -> Lexicon:
     ids = {word: number for number, word in enumerate(ordered)}
     ratio = described.total() / max(narrated.total(), 1)
     frames = {stem(verb): names[0] for verb, names in corpus.frames.items() if names}
-    verbs = {w: frames[stem(w)] for w in commonest.values() if stem(w) in frames and tagged[w, "VB"] > everywhere[w] / 2}
+    verbs = {
+        w: frames[stem(w)]
+        for w in commonest.values()
+        if stem(w) in frames and tagged[w, "VB"] > everywhere[w] / 2
+    }
     frame_numbers = {frame: number for number, frame in enumerate(sorted({*verbs.values()}), 1)}
     return Lexicon(
         words=ordered,
         term_count=len(SPECIAL) + len(terms),
-        term_of=[PAD if w in FUNCTION or w in SPECIAL else ids[commonest[family(w)]] for w in ordered],
+        term_of=[
+            PAD if w in FUNCTION or w in SPECIAL else ids[commonest[family(w)]] for w in ordered
+        ],
         nouns=[w for w in words if heads[w] > everywhere[w] / 20],
         things=[w for w in terms if heads[w] > everywhere[w] * 0.45],
         concrete=[w for w in words if w not in FUNCTION and described[w] > ratio * narrated[w] / 3],
@@ -116,7 +131,9 @@ def _commonest_attributes(
         if word in ids and (word in COLOURS or tagged[word, "JJ"] > uses[word] / 2)
         if word not in PEOPLE and word not in NOT_ATTRIBUTES
     )
-    return list(dict.fromkeys(["white", "black", *(w for w, _ in counts.most_common(MOST_ATTRIBUTES))]))
+    return list(
+        dict.fromkeys(["white", "black", *(w for w, _ in counts.most_common(MOST_ATTRIBUTES))])
+    )
 
 
 def _commonest_predicates(descriptions: list[Parsed], ids: dict[str, int]) -> list[str]:
@@ -127,5 +144,10 @@ def _commonest_predicates(descriptions: list[Parsed], ids: dict[str, int]) -> li
         for subject, predicate, target in sentence.triples
         if sentence.noun(subject) in CLASSES_OF and sentence.noun(target) in CLASSES_OF
     )
-    usable = [p for p, _ in counts.most_common() if p not in ("of", "has", "for", "as", "talking about") and all(w in ids for w in p.split(" "))]
+    usable = [
+        p
+        for p, _ in counts.most_common()
+        if p not in ("of", "has", "for", "as", "talking about")
+        and all(w in ids for w in p.split(" "))
+    ]
     return list(dict.fromkeys(["near", *usable[:MOST_PREDICATES]]))

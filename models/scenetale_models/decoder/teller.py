@@ -1,0 +1,131 @@
+"""Sets the narrator its tasks: to describe, to restyle and to narrate."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from scenetale_core.options import Telling
+from scenetale_core.scene import Scene
+from scenetale_models.decoder.guide import Guide, Manner
+from scenetale_models.decoder.narrator import LONGEST, Narrator
+from scenetale_models.decoder.search import Writer
+from scenetale_models.decoder.showing import show, show_footage
+from scenetale_models.decoder.sight import PREVIOUS, TERMS, VOICES, Sight, blind, fit
+from scenetale_models.lexicon import PAD, Lexicon
+
+MANNERS = {
+    "photo": Manner("people", 0, reward=2.5, toll=0.0, doubt=0.5, ease=0.6, colour=0.5),
+    "clip": Manner("clip", 0, reward=1.5, toll=0.0, doubt=0.5, ease=0.3, colour=0.0),
+    "story": Manner("story", 0, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3),
+    "style": Manner("terms", 0, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3),
+}
+NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
+"""What a length factor of 1 adds to each word of its stage."""
+ACCENT, STORY_ACCENT = 1.0, 1.0
+STALE = 2.0
+"""The toll on a word that the story has used in its last few sentences."""
+REMEMBERED = 8
+
+
+class Teller:
+    def __init__(self, narrator: Narrator, lexicon: Lexicon) -> None:
+        self.narrator, self.lexicon, self.guide = narrator, lexicon, Guide(lexicon)
+        self.writer = Writer(narrator, self.guide)
+        self.words, self.device = self.writer.words, self.writer.words.device
+        self.accents = narrator.accents.cpu()
+        self.frames = torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
+
+    def describe(
+        self, scenes: Sequence[Scene], telling: Telling
+    ) -> list[tuple[list[str], list[str]]]:
+        """Photos or clips, not both -> each one's words, and those of its skeleton."""
+        guide, manner = self.guide, MANNERS[scenes[0].kind]
+        context = self._no_context(len(scenes))
+        if scenes[0].kind == "clip":
+            footage = show_footage(scenes, self.lexicon, self._gist_of)
+            context = self.narrator.clip_context(footage.to(self.device), self.words)
+        chances = guide.chances(scenes)
+        bans = guide.bans(scenes, chances, telling.style)
+        gains = guide.gains(chances, manner, guide.content) + bans
+        sight = show(scenes, self.lexicon, self._gist_of)
+        sentences, skeletons = self._write(sight, context, gains, manner, telling)
+        if style := self.lexicon.styles.index(telling.style):
+            sentences, skeletons = self._restyle(sentences, chances, bans, style)
+        return list(zip(self._spelled(sentences), self._spelled(skeletons)))
+
+    def narrate(
+        self, albums: Sequence[Sequence[Scene]], names: Sequence[str], telling: Telling
+    ) -> list[list[str]]:
+        """-> the words of each scene's sentence, one album after another."""
+        guide, manner = self.guide, MANNERS["story"]
+        style = self.lexicon.styles.index(telling.style)
+        scenes = [scene for album in albums for scene in album]
+        sizes = torch.tensor([len(album) for album in albums])
+        sight = show(scenes, self.lexicon, self._gist_of)
+        context = self.narrator.album_context(sight.to(self.device), sizes, self.words)
+        sentences = torch.zeros(len(scenes), LONGEST, dtype=torch.long)
+        skeletons = sentences.clone()
+        for turn in range(int(sizes.max())):
+            going = (sizes > turn).nonzero()[:, 0]
+            rows = (sizes.cumsum(0) - sizes)[going] + turn
+            earlier = rows[:, None] - 1 - torch.arange(min(turn, REMEMBERED))
+            stage = 2 + (sizes[going] == turn + 1) if turn else (sizes[going] > 1).long()
+            previous = sentences[rows - 1, :PREVIOUS] * bool(turn)
+            shown = [scenes[row] for row in rows]
+            chances = guide.chances(shown)
+            gains = (
+                guide.gains(chances, manner, guide.concrete) + STORY_ACCENT * self.accents[style]
+            )
+            gains -= STALE * guide.forms_of(sentences[earlier].flatten(1))
+            gains += guide.bans(shown, chances, telling.style, [names[i] for i in going])
+            sentences[rows], skeletons[rows] = self._write(
+                sight.take(rows)._replace(turn=stage, previous=previous),
+                context[rows],
+                gains,
+                manner,
+                telling,
+                skeletons[earlier, :2].to(self.device),
+            )
+        return self._spelled(sentences)
+
+    def _restyle(
+        self, plain: Tensor, chances: Tensor, bans: Tensor, style: int
+    ) -> tuple[Tensor, Tensor]:
+        """SemStyle: the plain caption's terms, in order, worded anew."""
+        guide, manner = self.guide, MANNERS["style"]
+        kept = (guide.term_of[plain] * guide.concrete[guide.term_of[plain]]).tolist()
+        terms = fit([[term for term in row if term != PAD] for row in kept], TERMS)
+        sight = blind(len(plain))._replace(terms=terms, frames=self.frames[terms])
+        sight.style.fill_(style)
+        given = guide.forms_of(terms)
+        gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
+        gains += ACCENT * self.accents[style] + bans
+        return self._write(sight, self._no_context(len(plain)), gains, manner, Telling())
+
+    def _write(
+        self,
+        sight: Sight,
+        context: Tensor,
+        gains: Tensor,
+        manner: Manner,
+        telling: Telling,
+        openings: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        sight.voice.fill_(VOICES.index(manner.voice))
+        sight.length.fill_(manner.length)
+        reading = self.narrator.read(sight.to(self.device), context, self.words)
+        gains = gains.to(self.device)
+        ease = manner.ease + NATS_PER_OBJECT * telling.objects
+        skeletons = self.writer.skeletons(reading, gains + ease, openings)
+        colour = manner.colour + NATS_PER_ATTRIBUTE * telling.attributes
+        return self.writer.dress(reading, gains + colour, skeletons).cpu(), skeletons.cpu()
+
+    def _gist_of(self, embedding: Tensor) -> Tensor:
+        return self.narrator.gist_of(embedding.to(self.device)).cpu()
+
+    def _no_context(self, count: int) -> Tensor:
+        return self.words.new_zeros(count, 2, self.words.shape[1])
+
+    def _spelled(self, sentences: Tensor) -> list[list[str]]:
+        return [[self.lexicon.words[i] for i in row if i != PAD] for row in sentences.tolist()]
