@@ -21,6 +21,7 @@ from typing import Any
 
 import aiohttp
 
+from footprint import footprint
 from scenetale_core.sources import list_files, open_file
 
 SCREEN_IS_FULL = """() => {
@@ -31,7 +32,7 @@ SCREEN_IS_FULL = """() => {
 
 
 @contextmanager
-def serving(flags: list[str]) -> Iterator[str]:
+def serving(flags: list[str]) -> Iterator[tuple[str, int]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-P", "-m", "scenetale", "serve", f"--port={port}", *flags]
@@ -40,7 +41,7 @@ def serving(flags: list[str]) -> Iterator[str]:
             for line in server.stderr or ():
                 print(line, end="", file=sys.stderr)
                 if line.startswith("Serving at"):
-                    yield f"http://127.0.0.1:{port}"
+                    yield f"http://127.0.0.1:{port}", server.pid
                     return
             sys.exit(1)
         finally:
@@ -83,7 +84,9 @@ class Clients:
         return statuses, statuses[200] / (time.perf_counter() - started)
 
 
-async def measure_api(url: str, photos: list[bytes], arguments: argparse.Namespace) -> None:
+async def measure_api(
+    url: str, pid: int, photos: list[bytes], arguments: argparse.Namespace
+) -> None:
     async with aiohttp.ClientSession(url) as session:
         clients, samples = Clients(session, photos), arguments.samples
         await clients.ask("/v1/captions")
@@ -96,8 +99,12 @@ async def measure_api(url: str, photos: list[bytes], arguments: argparse.Namespa
         backfill = arguments.backfill_rate
         share = f", {rate / backfill:.0%} of backfill's" if backfill else ""
         print(f"32 clients   {rate:.2f} photos/s{share}; statuses {dict(statuses)}")
-        statuses, rate = await clients.crowd(64, arguments.overload_seconds)
-        print(f"64 clients   {rate:.2f} photos/s; statuses {dict(statuses)}")
+        for _ in range(arguments.rounds):
+            statuses, rate = await clients.crowd(64, arguments.overload_seconds)
+            held = footprint(pid)
+            print(
+                f"64 clients   {rate:.2f} photos/s; statuses {dict(statuses)}; {held}", flush=True
+            )
 
 
 def measure_gallery(url: str) -> None:
@@ -120,6 +127,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=21, help="for each median")
     parser.add_argument("--seconds", type=float, default=20, help="of 32 clients")
     parser.add_argument("--overload-seconds", type=float, default=10, help="of 64 clients")
+    parser.add_argument("--rounds", type=int, default=1, help="of 64 clients")
     parser.add_argument("--backfill-rate", type=float, help="`scenetale bench`'s, on these photos")
     parser.add_argument("--library", help="a table, whose gallery's first screen is timed too")
     arguments = parser.parse_args()
@@ -127,8 +135,8 @@ def main() -> None:
     for file in itertools.islice(list_files(arguments.photos), 500):
         with open_file(file.uri) as stream:
             photos.append(stream.read())
-    with serving([f"--library={arguments.library}"] if arguments.library else []) as url:
-        asyncio.run(measure_api(url, photos, arguments))
+    with serving([f"--library={arguments.library}"] if arguments.library else []) as (url, pid):
+        asyncio.run(measure_api(url, pid, photos, arguments))
         if arguments.library:
             measure_gallery(url)
 

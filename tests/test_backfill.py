@@ -29,13 +29,6 @@ def test_a_model_that_cannot_load_ends_the_run_in_its_own_words(library, out, ch
     assert captions(out) == {}
 
 
-def test_an_actor_that_dies_is_replaced(library, out, cheap):
-    make_photos(library / "trip", range(70))
-    assert backfill(library, out, replace(cheap, dies_on=9)).captioned == 70
-    assert captions(out) == {f"trip/{n}.png": caption_of(n) for n in range(70)}
-    assert cheap.noted("death") == ["9"]
-
-
 def test_s3_to_s3_with_warm_models(library, s3_server, bucket, cheap):
     source, out = f"s3://{bucket}/my photos", f"s3://{bucket}/table"
 

@@ -1,4 +1,4 @@
-"""Runs that lose a driver or a node, or share an output, on a cluster of two nodes."""
+"""Runs that lose a driver, an actor or a node, or share an output, on a cluster of two nodes."""
 
 import json
 import subprocess
@@ -43,28 +43,43 @@ def start(cluster, tmp_path):
         driver.wait()
 
 
-def wait_for_some_rows(driver, out):
-    deadline = time.monotonic() + 240
-    while not (done := len(captions(out))):
+def wait_for_some_rows(driver, out, luck):
+    deadline, wanted = time.monotonic() + 240, luck.randint(1, PHOTOS // 3)
+    while (done := len(captions(out))) < wanted:
         assert driver.poll() is None and time.monotonic() < deadline
         time.sleep(0.2)
     assert done < PHOTOS
+    time.sleep(luck.uniform(0, 0.3))
 
 
-def test_after_the_driver_is_killed_two_reruns_at_once_leave_one_row_a_file(start, tmp_path):
-    driver = start(seconds_a_photo=0.05)
-    wait_for_some_rows(driver, tmp_path / "out")
+def test_after_the_driver_is_killed_a_rerun_leaves_one_row_a_file(start, tmp_path, luck):
+    driver = start(seconds_a_photo=0.03)
+    wait_for_some_rows(driver, tmp_path / "out", luck)
     driver.kill()
     driver.wait()
     assert 0 < len(captions(tmp_path / "out")) < PHOTOS
-    assert [rerun.wait(240) for rerun in (start(), start())] == [0, 0]
+    assert start().wait(240) == 0
     assert captions(tmp_path / "out") == EVERY_CAPTION
 
 
-def test_a_run_outlives_the_node_that_holds_its_gpu(start, cluster, tmp_path, cheap):
+def test_two_runs_share_an_output(start, tmp_path, luck):
+    first = start()
+    time.sleep(luck.uniform(0, 2))
+    assert [driver.wait(240) for driver in (start(), first)] == [0, 0]
+    assert captions(tmp_path / "out") == EVERY_CAPTION
+
+
+def test_an_actor_that_dies_is_replaced(start, tmp_path, cheap, luck):
+    fatal = luck.randrange(PHOTOS)
+    assert start(dies_on=fatal, trace=str(cheap.trace)).wait(240) == 0
+    assert cheap.noted("death") == [str(fatal)]
+    assert captions(tmp_path / "out") == EVERY_CAPTION
+
+
+def test_a_run_outlives_the_node_that_holds_its_gpu(start, cluster, tmp_path, cheap, luck):
     node = cluster.add_node(num_gpus=1)
     driver = start(seconds_a_photo=0.02, trace=str(cheap.trace))
-    wait_for_some_rows(driver, tmp_path / "out")
+    wait_for_some_rows(driver, tmp_path / "out", luck)
     cluster.remove_node(node, allow_graceful=False)
     node = cluster.add_node(num_gpus=1)
     try:

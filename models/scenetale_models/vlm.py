@@ -60,15 +60,18 @@ class HubVlm:
 
     def caption(self, images: Sequence[Image.Image], prompt: str = PROMPT) -> list[str | None]:
         """One plain sentence an RGB image, or None where the reply held none."""
-        batches = (images[start : start + BATCH] for start in range(0, len(images), BATCH))
-        return [sentence for batch in batches for sentence in self._generate(batch, prompt)]
+        singles = [[image] for image in images]
+        batches = (singles[start : start + BATCH] for start in range(0, len(images), BATCH))
+        return [sentence for batch in batches for sentence in self.generate(batch, prompt)]
 
-    def _generate(self, images: Sequence[Image.Image], prompt: str) -> list[str | None]:
-        chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}]
+    def generate(self, groups: Sequence[Sequence[Image.Image]], prompt: str) -> list[str | None]:
+        """One batch: a sentence for each group of images, all of one size."""
+        content = [*[{"type": "image"}] * len(groups[0]), {"type": "text", "text": prompt}]
+        chat = [{"role": "user", "content": content}]
         inputs = self.processor(
             text=[self.processor.apply_chat_template(chat, add_generation_prompt=True)]
-            * len(images),
-            images=[[image] for image in images],
+            * len(groups),
+            images=groups,
             return_tensors="pt",
             padding=True,
             **self.sizing,

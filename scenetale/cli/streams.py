@@ -11,7 +11,9 @@ import typer
 
 from scenetale.cli.flags import JsonFlag, with_options
 from scenetale_core.options import ModelSettings, Telling
-from scenetale_services.streaming.options import Broker, Live, Publishing
+from scenetale_core.second_opinion import SecondOpinion
+from scenetale_core.stories.options import StoryOptions
+from scenetale_services.streaming.options import Broker, Ingesting, Live, Publishing
 
 if TYPE_CHECKING:
     from scenetale_services.streaming.messages import LiveCaption
@@ -53,6 +55,25 @@ def live(
         caption_live(broker, options, telling, settings, show)
 
 
+@with_options
+def ingest(
+    source: Annotated[str, typer.Argument(metavar="SRC", help="Only files under this are read.")],
+    out: Annotated[str, typer.Argument(metavar="OUT", help="The table: a folder, or an S3 URL.")],
+    broker: Broker,
+    options: Ingesting,
+    telling: Telling,
+    stories: StoryOptions,
+    opinion: SecondOpinion,
+    settings: ModelSettings,
+) -> None:
+    """Keep a table up to date with the files and albums that Kafka messages name."""
+    from scenetale_jobs.backfill.stages import Models
+    from scenetale_services.streaming.ingest import ingest
+
+    with _until_stopped():
+        ingest(source, out, broker, options, Models(telling, settings, opinion, stories))
+
+
 def _start_logging() -> None:
     """Also turns SIGTERM into Ctrl-C, so that clients flush and leave their group."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -76,5 +97,5 @@ def _until_stopped() -> Iterator[None]:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (publish, live):
+    for command in (publish, live, ingest):
         app.command()(command)

@@ -74,6 +74,10 @@ class Dataflow:
                 rest = (i for b in blocks for i in unpack(b) if i.file.uri not in finished)
                 blocks = list(map(pack, self._blocks(rest)))
 
+    def load_models(self) -> None:
+        with one_line_errors():
+            ray.get([actor.load.remote() for lasting in self._warm for actor in lasting.actors])
+
     def close(self) -> None:
         for actor in (actor for lasting in self._warm for actor in lasting.actors):
             ray.kill(actor)

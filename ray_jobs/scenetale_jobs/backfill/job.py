@@ -66,6 +66,10 @@ class Backfill:
         self._stack.close()
         self.__dict__.pop("_dataflow", None)
 
+    def load_models(self) -> None:
+        """With `warm`: now, so that a fault shows at once and the first file need not wait."""
+        self._dataflow.load_models()
+
     def run(self) -> Summary:
         """Brings the table up to date with the whole source."""
         summary, started = Summary(), time.monotonic()

@@ -85,12 +85,15 @@ class _Stage:
 
 
 class Perceive(_Stage):
+    def load(self) -> None:
+        self._load(self.models.encoder)
+
     def __call__(self, block: pa.Table) -> pa.Table:
         items = unpack(block)
         photos = [item for item in items if item.pixels is not None]
         videos = [item for item in items if item.is_video]
         if photos or videos:
-            self._load(self.models.encoder)
+            self.load()
         _each_or_all(self._photos, photos)
         for video in videos:
             _each_or_all(self._video, [video])
@@ -113,11 +116,14 @@ class Perceive(_Stage):
 
 
 class Tell(_Stage):
+    def load(self) -> None:
+        self._load(self.models.decoder)
+        self._load(self._reviewer)
+
     def __call__(self, block: pa.Table) -> pa.Table:
         items = unpack(block)
         if seen := [item for item in items if item.record and item.record.scene]:
-            self._load(self.models.decoder)
-            self._load(self._reviewer)
+            self.load()
             _each_or_all(self._tell, seen)
         return pack(items)
 

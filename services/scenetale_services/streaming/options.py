@@ -36,6 +36,7 @@ class Consuming(Options):
         None, ge=1, le=65535, description="Serve Prometheus metrics on this port."
     )
     metrics_host: str = Field("127.0.0.1", description="The address that metrics are served on.")
+    address: str | None = Field(None, description="A Ray cluster to join, in place of a local one.")
 
 
 class Live(Consuming):
@@ -50,7 +51,6 @@ class Live(Consuming):
         False, description="When behind, drop all but the newest chunk of each stream."
     )
     actors: int = Field(1, ge=1, description="Copies of the models, each a Ray actor.")
-    address: str | None = Field(None, description="A Ray cluster to join, in place of a local one.")
 
 
 class Ingesting(Consuming):
@@ -60,3 +60,5 @@ class Ingesting(Consuming):
     group: str = Field(
         "scenetale.ingest", min_length=1, description="Workers of one group share the messages."
     )
+    exclude: list[str] = Field([], description="Pass over what matches this glob. May be repeated.")
+    stories: bool = Field(True, description="Tell the story of each album that changes.")

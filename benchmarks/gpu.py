@@ -1,0 +1,58 @@
+"""The encoder's and the decoder's rates on a GPU, with no network and no Ray.
+
+Without --base-models, the base networks are built with random weights. That measures speed and
+not captions: they find no boxes, and the decoder tells what it makes of their noise.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+import torch
+import transformers
+from PIL import Image
+
+from scenetale_core.options import ModelSettings, Telling
+from scenetale_core.pixels import to_pixels
+from scenetale_models.decoder.decoder import Decoder
+from scenetale_models.encoder.encoder import Encoder
+
+
+def save_random_networks(folder):
+    vision = transformers.SiglipVisionModel(transformers.SiglipVisionConfig())
+    vision.save_pretrained(folder / "siglip-base-patch16-224")
+    detector = transformers.DetrForObjectDetection(transformers.DetrConfig(num_labels=91))
+    detector.save_pretrained(folder / "detr-resnet-50")
+    return folder
+
+
+def rate(work, items, *arguments):
+    work(items, *arguments)
+    started = time.perf_counter()
+    for _ in range(3):
+        work(items, *arguments)
+    return 3 * len(items) / (time.perf_counter() - started)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--base-models", type=Path)
+parser.add_argument("--weights", type=Path)
+arguments = parser.parse_args()
+with tempfile.TemporaryDirectory() as scratch:
+    base_models = arguments.base_models or save_random_networks(Path(scratch))
+    settings = ModelSettings(device="cuda", base_models=base_models, weights=arguments.weights)
+    encoder, decoder = Encoder(settings), Decoder(settings)
+photo = to_pixels(Image.fromarray(skimage.data.astronaut()))
+print(torch.cuda.get_device_name())
+for size in (1, 16, 128):
+    pictures = [np.roll(photo, 2 * shift, 1) for shift in range(size)]
+    print(f"encoder, batches of {size}: {rate(encoder.perceive, pictures):.0f} photos/s")
+scenes = [scene.model_copy(update={"kind": "photo"}) for scene in encoder.perceive(pictures)] * 8
+for size in (1, 128, 1024):
+    print(f"decoder, batches of {size}: {rate(decoder.tell, scenes[:size]):.0f} captions/s")
+print(f"restyled: {rate(decoder.tell, scenes, Telling(style='romantic')):.0f} captions/s")
+albums = [scenes[start : start + 5] for start in range(0, 1000, 5)]
+print(f"stories of five photos: {rate(decoder.tell_stories, albums):.0f} a second")
