@@ -14,6 +14,7 @@ from scenetale_models.training.corpus import read_coco, read_lines
 
 def read_set(labels: Path, images: Path | None) -> list[dict]:
     """Rows with whole paths, from a folder's index.jsonl or from a file in COCO's format."""
+    rows: list[dict]
     if labels.is_file():
         if not images:
             raise ScenetaleError("a file in COCO's format needs --images")

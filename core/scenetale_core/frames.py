@@ -61,7 +61,7 @@ class Frames:
         longest_gap = LONGEST_BROADCAST_GAP if self._jumps else LONGEST_STILL
         seconds, previous = 0.0, None
         for frame in self._decode():
-            stamp = frame.time if frame.pts is not None else (previous or 0) + 1 / self._rate
+            stamp = (previous or 0) + 1 / self._rate if frame.time is None else frame.time
             if previous is not None:
                 gap = stamp - previous
                 if -1 < gap <= 0:
@@ -97,7 +97,7 @@ class Frames:
             if stamp is not None and packet.time_base and not packet.is_discard:
                 reach = float((stamp + (packet.duration or 0)) * packet.time_base)
             self._file_reach = max(self._file_reach, reach)
-            if packet.stream.index != self.stream.index:
+            if packet.stream is None or packet.stream.index != self.stream.index:
                 continue
             self._video_reach = max(self._video_reach, reach)
             packets += 1

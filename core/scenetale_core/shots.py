@@ -89,7 +89,7 @@ class Cutter:
         return [*shots, self._close(end)]
 
     def _close_before(self, now: float) -> list[Shot]:
-        shots = []
+        shots: list[Shot] = []
         while True:
             end = self._start + LONGEST_SHOT
             if self._cut is not None and self._cut < end + SHORTEST_TAIL:

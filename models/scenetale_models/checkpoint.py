@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 SCALE = ":scale"
@@ -19,7 +19,7 @@ def save_tensors(tensors: dict[str, Tensor], path: Path, compact: bool = True) -
             tensor = (tensor / scale).round().to(torch.int8)
         stored[name] = tensor
     # A run that is stopped must not leave half a file for the next to resume from.
-    save_file(stored, path.with_suffix(".part"))
+    path.with_suffix(".part").write_bytes(save(stored))
     path.with_suffix(".part").replace(path)
 
 

@@ -30,7 +30,7 @@ NEVER = _words("""
     provocatively scantily lingerie stripper rape raped nazi hitler hebrew islam passover zuni
     indians asians africans muslims christians jews mexicans latin indigenous aboriginal gypsies
     cripple handicap disability cancer diseased slut whore bastard niggar savage savages heavyset
-    plump skinned corpse blacks whites
+    plump corpse blacks whites supremacy stupidly fart farts farting pee peeing poop pooping abused
     terrorist suicide murder murdered kill killed killing dead death die died dying
 """)
 

@@ -134,7 +134,9 @@ class KeyedTable:
     def compact(self) -> None:
         """Joins small files, if there are many."""
         with self._using("read") as delta:
-            sizes = delta.get_add_actions().column("size_bytes").to_pylist() if delta else []
+            if not delta:
+                return
+            sizes = delta.get_add_actions().column("size_bytes").to_pylist()
         if sum(size < FILE_BYTES // 4 for size in sizes) > SMALL_FILES_ALLOWED:
             self._commit(lambda delta, **how: delta.optimize.compact(max_concurrent_tasks=1, **how))
 

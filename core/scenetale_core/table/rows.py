@@ -81,8 +81,8 @@ class Entry:
     def as_shown(self) -> Record:
         if self.correction is None or self.record.error:
             return self.record
-        person = {"caption": self.correction, "written_by": PERSON, "confidence": None, "nouns": []}
-        return self.record.model_copy(update=person)
+        person = {"caption": self.correction, "written_by": PERSON, "confidence": None}
+        return self.record.model_copy(update={**person, "nouns": []})
 
 
 def to_row(entry: Entry) -> dict[str, Any]:

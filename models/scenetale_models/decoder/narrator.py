@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from pydantic import BaseModel
@@ -177,7 +177,7 @@ class Narrator(nn.Module):
         regions = torch.cat([views, nodes[:, :OBJECTS]], 1)
         has_region = torch.cat([sight.regions[:, :-OBJECTS].any(-1), has_node[:, :OBJECTS]], 1)
         memory = Memory(tokens, shown[:, None, None], regions, has_region)
-        return Reading(memory, [layer.open(tokens) for layer in self.writers])
+        return Reading(memory, [cast(Layer, layer).open(tokens) for layer in self.writers])
 
     def aims(self, skeleton: Tensor, memory: Memory, words: Tensor) -> Tensor:
         """Skeleton Key's refined attention: each word with the regions that best predict it.

@@ -5,7 +5,7 @@ import numpy as np
 from scenetale_models.encoder.base_models import GRID
 
 # The whole picture, then its top, middle and bottom: views for things that get no box.
-VIEWS = np.float32([[0, 0, 1, 1], [0, 0, 1, 0.35], [0.25, 0.25, 0.75, 0.75], [0, 0.65, 1, 1]])
+VIEWS = np.array([[0, 0, 1, 1], [0, 0, 1, 0.35], [0.25, 0.25, 0.75, 0.75], [0, 0.65, 1, 1]], "f")
 MOST_BOXES = 12
 REGIONS = len(VIEWS) + MOST_BOXES
 

@@ -24,7 +24,7 @@ def measure_relations(rows: Sequence[dict], records: Sequence[Record]) -> dict[s
     """The share of pairs among a photo's first ten relations, and with a fitting predicate."""
     found, named = [], []
     for row, record in zip(rows, records):
-        verbs = defaultdict(list)
+        verbs: dict[tuple, list[str]] = defaultdict(list)
         for true in row["relations"]:
             pair = true["object"], (*true["subject_box"], *true["object_box"])
             verbs[pair] += [true["predicate"], *ALSO_RIGHT.get(true["predicate"], [])]

@@ -15,7 +15,8 @@ def measure_stories(
     rows: Sequence[dict], told: Mapping[Album, Sequence[str]], meteor: bool = True
 ) -> dict[str, float]:
     """`rows` have `files`, `sentences` and `descriptions`; `told` has our sentences."""
-    shown, references = defaultdict(set), defaultdict(list)
+    shown: dict[str, set[str]] = defaultdict(set)
+    references: dict[Album, list[str]] = defaultdict(list)
     for row in rows:
         references[tuple(row["files"])].append(" ".join(row["sentences"]))
         for file, descriptions in zip(row["files"], row["descriptions"]):

@@ -74,11 +74,11 @@ def narration_loss(narrator: Narrator, batch: Batch, teacher: Teacher | None = N
         if teacher:
             with torch.no_grad():
                 advice = predictions(teacher.model, text_only(batch))[0]
-                advice = advice.topk(min(teacher.top_k, advice.shape[1]))
+                best = advice.topk(min(teacher.top_k, advice.shape[1]))
     scores = logits.log_softmax(-1)
     losses = -scores.gather(1, answers[:, None])[:, 0]
     if teacher:
-        advised = (advice.values / teacher.temperature).softmax(-1)
-        divergence = F.kl_div(scores.gather(1, advice.indices), advised, reduction="none").sum(1)
+        advised = (best.values / teacher.temperature).softmax(-1)
+        divergence = F.kl_div(scores.gather(1, best.indices), advised, reduction="none").sum(1)
         losses = teacher.weight * divergence + (1 - teacher.weight) * losses
     return (losses * weights).sum() / weights.sum().clamp(min=1)

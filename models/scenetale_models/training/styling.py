@@ -55,7 +55,7 @@ def with_style(lexicon: Lexicon, name: str, texts: dict[str, Parsed]) -> Lexicon
         "styles": [*lexicon.styles, name],
         "private": {**lexicon.private, name: new + [word for word in own if word in others]},
     }
-    return Lexicon(**lexicon.model_dump() | changes)
+    return Lexicon.model_validate(lexicon.model_dump() | changes)
 
 
 def grown(old: Narrator, lexicon: Lexicon) -> Narrator:
