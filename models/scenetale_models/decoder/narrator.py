@@ -35,10 +35,10 @@ STYLE_TOKENS = 2
 class Design(BaseModel):
     """The narrator's size, and a switch for each mechanism."""
 
-    width: int = 384
-    readers: int = 2
-    writers: int = 4
-    dropout: float = 0.1
+    width: int
+    readers: int
+    writers: int
+    dropout: float = 0.0
     gcn: bool = True
     mgcn: bool = True
     dictionary: bool = True
@@ -199,8 +199,9 @@ class Narrator(nn.Module):
             x = layer(x, mask, cache, reading.memory.shown)
         return self.write_norm(x)
 
-    def logits(self, states: Tensor, words: Tensor) -> Tensor:
-        return nn.functional.linear(states * (2 / self.scale), words, self.word_bias).float()
+    def logits(self, states: Tensor, words: Tensor, among: Tensor | slice = slice(None)) -> Tensor:
+        scaled = states * (2 / self.scale)
+        return nn.functional.linear(scaled, words[among], self.word_bias[among]).float()
 
     def save(self, folder: Path) -> None:
         (folder / "narrator.json").write_text(self.design.model_dump_json(), encoding="utf-8")

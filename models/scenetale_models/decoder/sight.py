@@ -8,7 +8,7 @@ from torch import Tensor
 from scenetale_core.scene import REGION_WIDTH
 from scenetale_models.encoder.regions import VIEWS
 
-TERMS, OBJECTS, RELATIONS, PREVIOUS = 32, 8, 4, 20
+TERMS, OBJECTS, RELATIONS, PREVIOUS = 24, 8, 4, 16
 GIST_WIDTH = 128
 VOICES = ["people", "album", "peer", "clip", "graph", "terms", "story", "aside"]
 """Whose manner to write in. "graph" is SGAE's auto-encoding and "terms" SemStyle's; a "story"

@@ -17,6 +17,14 @@ def _joined(x: Tensor) -> Tensor:
     return x.transpose(1, 2).flatten(2)
 
 
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    if queries.is_cuda or not queries.requires_grad:
+        return F.scaled_dot_product_attention(queries, keys, values, mask)
+    # The CPU's fused kernel is several times slower than this at the gradient of short sentences.
+    scores = (queries * HEAD**-0.5) @ keys.transpose(2, 3)
+    return (scores if mask is None else scores + -1e4 * ~mask).softmax(-1) @ values
+
+
 @dataclass
 class Cache:
     memory: tuple[Tensor, Tensor]
@@ -56,10 +64,10 @@ class Layer(nn.Module):
             if cache.past:
                 keys, values = (torch.cat(pair, 2) for pair in zip(cache.past, (keys, values)))
             cache.past = keys, values
-        attended = F.scaled_dot_product_attention(queries, keys, values, own_mask)
+        attended = _attend(queries, keys, values, own_mask)
         x = x + self.drop(self.own_out(_joined(attended)))
         if cache:
             asked = self.ask(x).view(len(cache.memory[0]), -1, x.shape[-1])
-            read = F.scaled_dot_product_attention(_heads(asked), *cache.memory, shown)
+            read = _attend(_heads(asked), *cache.memory, shown)
             x = x + self.drop(self.read_out(_joined(read))).view_as(x)
         return x + self.drop(self.mlp(x))

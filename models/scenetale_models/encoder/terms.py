@@ -7,6 +7,7 @@ from scenetale_models.wordlists import CLASS_COUNT
 
 DESCRIBERS = 5
 """A term's chance is that of at least one of this many people using it."""
+KNEE = 0.12
 
 
 class TermPredictor(nn.Module):
@@ -19,20 +20,18 @@ class TermPredictor(nn.Module):
 
     centre: Tensor
     term_vectors: Tensor
-    knots: Tensor
 
     def __init__(self, terms: int, hidden: int = 1024, rank: int = 256) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(WIDTH))
         self.register_buffer("term_vectors", torch.zeros(terms, WIDTH))
-        self.register_buffer("knots", torch.tensor([-1.0, 0.0, 0.1, 0.2, 0.3]), persistent=False)
-        self.curve = nn.Parameter(torch.tensor([1.0, 0.5, 0.0, 0.0, 0.0]))
+        self.curve = nn.Parameter(torch.tensor([1.0, 0.3]))
         self.trust = nn.Parameter(torch.zeros(terms))
         self.learned = nn.Sequential(
-            nn.Dropout(0.15),
+            nn.Dropout(0.1),
             nn.Linear(WIDTH + 2 * CLASS_COUNT + 1, hidden),
             nn.GELU(),
-            nn.Dropout(0.4),
+            nn.Dropout(0.25),
             nn.Linear(hidden, rank),
         )
         self.meaning = nn.Linear(rank, WIDTH, bias=False)
@@ -48,10 +47,8 @@ class TermPredictor(nn.Module):
         hidden = self.learned(torch.cat([*seen, 3 * is_clip[:, None]], 1))
         learned = self.habit(hidden) + self.meaning(hidden) @ self.term_vectors.T
         match = centred @ self.term_vectors.T
-        zero_shot = sum(
-            10 * slope * (match - knot).relu() for slope, knot in zip(self.curve, self.knots)
-        )
-        zero_shot = (zero_shot - 10 * self.curve[0]) * (1 + self.trust)
+        zero_shot = self.curve[0] * match + self.curve[1] * (match - KNEE).relu()
+        zero_shot = 10 * (1 + self.trust) * zero_shot
         return (learned + zero_shot + is_clip[:, None] * self.clip_bias).float()
 
 

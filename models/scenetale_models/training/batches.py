@@ -22,16 +22,18 @@ from scenetale_models.training.imagining import Imagination
 from scenetale_models.training.lessons import GIVEN_TERMS, REGION_STEP, Lessons
 from scenetale_models.training.term_predictor import predict
 
-STORY_SHARE, SEEN_WEIGHT = 0.22, 1.2
+STORY_SHARE, ASIDES_TAUGHT, SEEN_WEIGHT = 0.2, 0.35, 1.5
+BUCKETS = 6
 
 
 class Batch(NamedTuple):
-    """Lone sentences, then those of stories, one story after another."""
+    """Lone sentences, or those of stories, one story after another."""
 
     sight: Sight
     words: Tensor
     in_skeleton: Tensor
-    weights: Tensor
+    wanted: Tensor
+    """Which sentences are to be imitated. The others are only their stories' context."""
     story_sizes: Tensor
     clip_rows: Tensor
     footage: Footage | None
@@ -60,14 +62,9 @@ def with_given_terms(sight: Sight, terms: Tensor, frames: Tensor) -> Sight:
 
 class Batches:
     def __init__(
-        self,
-        lessons: Lessons,
-        lexicon: Lexicon,
-        imagination: Imagination,
-        predictors: list[TermPredictor],
+        self, lessons: Lessons, lexicon: Lexicon, imagination: Imagination, predictor: TermPredictor
     ) -> None:
-        """Subject s is named by `predictors[s % 2]`, which never saw it and is not too sure."""
-        self.lessons, self.imagination, self.predictors = lessons, imagination, predictors
+        self.lessons, self.imagination, self.predictor = lessons, imagination, predictor
         self.frames = frame_table(lexicon).to(lessons.words.device)
         held_out, seen = (
             lessons.held_out[lessons.subject],
@@ -77,19 +74,21 @@ class Batches:
             lessons.weight * lessons.usable * ~held_out * torch.where(seen, SEEN_WEIGHT, 1)
         )
         photos = ~lessons.is_clip[lessons.subject]
-        self.held_out = (held_out & lessons.usable & photos).nonzero()[:2048, 0]
+        self.held_out = (held_out & lessons.usable & photos).nonzero()[::3, 0][:512]
         told = lessons.usable & (lessons.voice == VOICES.index("story"))
         self.story_weights = (told[lessons.stories] * (lessons.stories >= 0)).sum(1).sqrt() + 0.1
 
     def draw(self, size: int) -> Batch:
+        """Stories, or lone sentences of about one length: padding costs as much as words do."""
         lessons = self.lessons
-        stories = lessons.stories[:0]
-        if len(lessons.stories):
-            count = int(size * STORY_SHARE / 3.5) + 1
-            stories = lessons.stories[torch.multinomial(self.story_weights, count, True)]
-        return self.make(
-            torch.multinomial(self.weights, int(size * (1 - STORY_SHARE)), True), stories, True
-        )
+        if len(lessons.stories) and torch.rand(()) < STORY_SHARE:
+            chosen = torch.multinomial(self.story_weights, size // 2, True)
+            return self.make(self.held_out[:0], lessons.stories[chosen], True)
+        rows = torch.multinomial(self.weights, BUCKETS * size, True)
+        used = lessons.words[rows] > 0
+        lengths = used.sum(1) + (used & lessons.in_skeleton[rows]).sum(1)
+        buckets = rows[lengths.argsort()].view(BUCKETS, size)
+        return self.make(buckets[torch.randint(BUCKETS, ())], lessons.stories[:0], True)
 
     @torch.no_grad()
     def make(self, lone: Tensor, stories: Tensor, shaken: bool) -> Batch:
@@ -117,12 +116,13 @@ class Batches:
             lessons.clip_objects[clips],
             lessons.clip_regions[clips] * REGION_STEP,
         )
-        weights = lessons.usable[rows] * torch.where(sight.voice == VOICES.index("aside"), 0.4, 1.0)
+        aside = sight.voice == VOICES.index("aside")
+        wanted = lessons.usable[rows] & (~aside | coin(aside, ASIDES_TAUGHT))
         return Batch(
             sight,
             words,
             in_skeleton,
-            weights,
+            wanted,
             sizes.cpu(),
             clip_rows,
             footage if len(clips) else None,
@@ -132,8 +132,8 @@ class Batches:
         lessons, sight = self.lessons, blind(len(subjects), subjects.device)
         pictured = (lessons.bags[subjects, :1] > 0) | (subjects < len(lessons.embeddings))[:, None]
         embeddings = self.imagination.embeddings(subjects)
-        first, second = (predict(p, lessons, subjects, embeddings) for p in self.predictors)
-        likely = chances(torch.where(subjects[:, None] % 2 == 0, first, second))
+        # It has seen these subjects; its dropout makes it as unsure as it is of new ones.
+        likely = chances(predict(self.predictor.train(shaken), lessons, subjects, embeddings))
         likely[:, : len(SPECIAL)] = 0
         best = F.pad(likely, (0, TERMS)).topk(TERMS)
         seen = (subjects < len(lessons.embeddings))[:, None, None]

@@ -19,7 +19,7 @@ from scenetale_models.training.optimising import optimise, principal_axes
 from scenetale_models.training.plan import Plan
 from scenetale_models.training.term_predictor import lend_descriptions, train_term_predictor
 
-RATE, DECAY = 1e-3, 0.1
+RATE, DECAY = 3e-3, 0.05
 
 
 def digest(*parts: bytes) -> str:
@@ -54,26 +54,15 @@ def new_narrator(lessons: Lessons, lexicon: Lexicon, design: Design) -> Narrator
     return narrator
 
 
-def term_predictors(
+def term_predictor(
     lessons: Lessons, imagination: Imagination, plan: Plan, work: Path
-) -> list[TermPredictor]:
-    """One trained on the odd subjects, one on the even, and one on all."""
-    numbers = torch.arange(len(lessons.bags), device=lessons.bags.device)
-    predictors = []
-    for name, allowed in {
-        "odd": numbers % 2 == 1,
-        "even": numbers % 2 == 0,
-        "all": numbers >= 0,
-    }.items():
-        path = work / f"terms-{name}-{plan.term_steps}-{plan.seed}.safetensors"
-        if not path.exists():
-            steps = plan.term_steps if name == "all" else plan.term_steps * 3 // 5 + 1
-            save_tensors(
-                train_term_predictor(lessons, imagination, allowed, steps).state_dict(), path
-            )
-        predictors.append(TermPredictor(len(lessons.term_vectors)).to(numbers.device).eval())
-        predictors[-1].load_state_dict(load_tensors(path))
-    return predictors
+) -> TermPredictor:
+    path = work / f"terms-{plan.term_steps}-{plan.seed}.safetensors"
+    if not path.exists():
+        save_tensors(train_term_predictor(lessons, imagination, plan.term_steps).state_dict(), path)
+    predictor = TermPredictor(len(lessons.term_vectors)).to(lessons.bags.device)
+    predictor.load_state_dict(load_tensors(path))
+    return predictor
 
 
 def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
@@ -81,18 +70,21 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
     torch.manual_seed(plan.seed)
     lexicon, imagination = Lexicon.load(out), Imagination(lessons)
     lend_descriptions(lessons, imagination)
-    *halves, predictor = term_predictors(lessons, imagination, plan, work)
-    batches = Batches(lessons, lexicon, imagination, halves)
-    design = Design(org=plan.org, **{name: False for name in plan.without if name != "trl"})
+    predictor = term_predictor(lessons, imagination, plan, work)
+    batches = Batches(lessons, lexicon, imagination, predictor)
+    shape = {"width": plan.width, "readers": plan.layers // 2, "writers": plan.layers}
+    switches = {name: False for name in plan.without if name != "trl"}
+    design = Design.model_validate({**shape, "dropout": plan.dropout, "org": plan.org, **switches})
     run = digest(plan.model_dump_json().encode())
 
     teacher = None
     if "trl" not in plan.without:
-        small = design.model_copy(update={"width": 256, "readers": 0, "writers": 2, "gcn": False})
+        small = Design(width=128, readers=0, writers=1, skeleton=design.skeleton)
+        small.gcn = small.mgcn = small.dictionary = False
         model = new_narrator(lessons, lexicon, small)
         optimise(
             model,
-            lambda: narration_loss(model, text_only(batches.draw(2 * plan.batch))),
+            lambda: narration_loss(model, text_only(batches.draw(plan.batch))),
             plan.steps // 6 + 1,
             2 * RATE,
             state=work / f"teacher-{run}.pt",

@@ -12,6 +12,8 @@ from scenetale_models.lexicon import DRESS, PAD, START
 from scenetale_models.training.batches import Batch
 from scenetale_models.training.optimising import reduced_precision
 
+RIVAL_DRAWS, LEAST_CHANCE = 6000, 0.04
+
 
 @dataclass(frozen=True)
 class Teacher:
@@ -32,18 +34,22 @@ def _first(wanted: Tensor) -> Tensor:
     return order[:, : int(wanted.sum(1).max())]
 
 
-def predictions(narrator: Narrator, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-    """Logits, right answers and weights, for every word of the batch."""
+def predictions(narrator: Narrator, batch: Batch, among: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits of the words `among`, and the right word, for each place in the batch."""
     words, sight, sentences = narrator.vocabulary(), batch.sight, batch.words
     context = words.new_zeros(len(sentences), 2, words.shape[1])
-    if told := int(batch.story_sizes.sum()):
-        rows = torch.arange(len(sentences) - told, len(sentences), device=words.device)
-        context[rows] = narrator.album_context(sight.take(rows), batch.story_sizes, words).float()
+    if len(batch.story_sizes):
+        context = narrator.album_context(sight, batch.story_sizes, words).float()
     if batch.footage:
         context[batch.clip_rows] = narrator.clip_context(batch.footage, words).float()
+    sight, sentences, context = (
+        sight.take(batch.wanted),
+        sentences[batch.wanted],
+        context[batch.wanted],
+    )
     reading = narrator.read(sight, context, words)
 
-    in_skeleton = batch.in_skeleton if narrator.design.skeleton else sentences != PAD
+    in_skeleton = batch.in_skeleton[batch.wanted] if narrator.design.skeleton else sentences != PAD
     skeletons = (sentences * in_skeleton).gather(1, _first(in_skeleton))
     given = F.pad(skeletons, (1, 0), value=START)
     answers = F.pad(skeletons, (0, 1)).scatter(1, in_skeleton.sum(1, keepdim=True), DRESS)
@@ -57,9 +63,8 @@ def predictions(narrator: Narrator, batch: Batch) -> tuple[Tensor, Tensor, Tenso
     order = _first(answers != PAD)
     x, answers = x.take_along_dim(order[..., None], 1), answers.gather(1, order)
     causal = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).tril()
-    rows, places = ((answers != PAD) & (batch.weights > 0)[:, None]).nonzero(as_tuple=True)
-    states = narrator.write(x, causal, reading)[rows, places]
-    return narrator.logits(states, words), answers[rows, places], batch.weights[rows]
+    states = narrator.write(x, causal, reading)[answers != PAD]
+    return narrator.logits(states, words, among), answers[answers != PAD]
 
 
 def text_only(batch: Batch) -> Batch:
@@ -68,17 +73,27 @@ def text_only(batch: Batch) -> Batch:
     return batch._replace(sight=sight, story_sizes=batch.story_sizes[:0], footage=None)
 
 
+def rivals(narrator: Narrator, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Sampled softmax: the batch's words and a draw of the rest, with the log chance of each."""
+    chances = (narrator.usage * RIVAL_DRAWS).clamp(LEAST_CHANCE if narrator.training else 1, 1)
+    chances[batch.words.flatten()] = chances[DRESS] = 1
+    among = (torch.rand_like(chances) < chances).nonzero()[:, 0]
+    return among, chances[among].log()
+
+
 def narration_loss(narrator: Narrator, batch: Batch, teacher: Teacher | None = None) -> Tensor:
+    among, log_chances = rivals(narrator, batch)
     with reduced_precision(batch.words.device):
-        logits, answers, weights = predictions(narrator, batch)
+        logits, answers = predictions(narrator, batch, among)
         if teacher:
             with torch.no_grad():
-                advice = predictions(teacher.model, text_only(batch))[0]
-                best = advice.topk(min(teacher.top_k, advice.shape[1]))
-    scores = logits.log_softmax(-1)
-    losses = -scores.gather(1, answers[:, None])[:, 0]
-    if teacher:
-        advised = (best.values / teacher.temperature).softmax(-1)
-        divergence = F.kl_div(scores.gather(1, best.indices), advised, reduction="none").sum(1)
-        losses = teacher.weight * divergence + (1 - teacher.weight) * losses
-    return (losses * weights).sum() / weights.sum().clamp(min=1)
+                advice = predictions(teacher.model, text_only(batch), among)[0]
+                best = advice.topk(min(teacher.top_k, len(among)))
+    scores = (logits - log_chances).log_softmax(-1)
+    right = torch.searchsorted(among, answers)
+    if not teacher:
+        return F.nll_loss(scores, right)
+    scores = scores.gather(1, torch.cat([right[:, None], best.indices], 1))
+    advised = (best.values / teacher.temperature).softmax(-1)
+    divergence = F.kl_div(scores[:, 1:], advised, reduction="batchmean")
+    return teacher.weight * divergence - (1 - teacher.weight) * scores[:, 0].mean()

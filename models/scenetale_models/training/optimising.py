@@ -1,6 +1,5 @@
 """The one training loop, and the numerical routines that go with it."""
 
-import math
 import sys
 import time
 from collections.abc import Callable
@@ -8,6 +7,9 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.optim import AdamW, Muon, Optimizer
+
+from scenetale_models.decoder.transformer import Layer
 
 SECONDS_BETWEEN_SAVES = 120
 
@@ -21,43 +23,52 @@ def optimise(
     check: Callable[[], str] = str,
     state: Path | None = None,
 ) -> None:
-    """AdamW on a cosine schedule. With `state`, a stopped run goes on from its last save."""
+    """With `state`, a stopped run goes on from its last save."""
     trained = [p for p in model.parameters() if p.requires_grad]
-    groups = [
-        {"params": [p for p in trained if p.dim() > 1], "weight_decay": decay},
-        {"params": [p for p in trained if p.dim() <= 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=True)
+    optimisers = _optimisers(model, trained, decay)
     done, began = 0, time.monotonic()
     if state and state.exists():
         weights, moments, done = torch.load(state, trained[0].device)
         model.load_state_dict(weights)
-        optimiser.load_state_dict(moments)
+        for optimiser, kept in zip(optimisers, moments):
+            optimiser.load_state_dict(kept)
         torch.manual_seed(done)
     saved = began
     for step in range(done + 1, steps + 1):
-        for group in optimiser.param_groups:
-            group["lr"] = rate * min(
-                step / (steps / 25), (1 + math.cos(math.pi * step / steps)) / 2
-            )
+        for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+            group["lr"] = rate * min(25 * step / steps, 1, 1.5 * (steps + 1 - step) / steps)
         model.train()
         value = loss()
-        optimiser.zero_grad()
+        model.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(trained, 1.0)
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.step()
         model.eval()
         if step % max(steps // 5, 1) == 0:
             with torch.no_grad():
                 report = f"{type(model).__name__} {step}/{steps}: loss {value:.3f} {check()}"
             print(f"{report} ({time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
         if state and time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
-            torch.save(
-                (model.state_dict(), optimiser.state_dict(), step), state.with_suffix(".part")
-            )
+            moments = [optimiser.state_dict() for optimiser in optimisers]
+            torch.save((model.state_dict(), moments, step), state.with_suffix(".part"))
             state.with_suffix(".part").replace(state)
             saved = time.monotonic()
     model.eval()
+
+
+def _optimisers(model: nn.Module, trained: list[nn.Parameter], decay: float) -> list[Optimizer]:
+    """Muon for a transformer's own matrices, and AdamW for the rest."""
+    inner = {p for part in model.modules() if isinstance(part, Layer) for p in part.parameters()}
+    matrices = [p for p in trained if p.dim() > 1]
+    groups = [
+        {"params": [p for p in matrices if p not in inner], "weight_decay": decay},
+        {"params": [p for p in trained if p.dim() <= 1], "weight_decay": 0.0},
+    ]
+    optimisers: list[Optimizer] = [AdamW(groups, betas=(0.9, 0.98), fused=True)]
+    if hidden := [p for p in matrices if p in inner]:
+        optimisers.append(Muon(hidden, weight_decay=decay, adjust_lr_fn="match_rms_adamw"))
+    return optimisers
 
 
 def reduced_precision(device: torch.device) -> torch.autocast:

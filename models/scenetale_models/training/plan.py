@@ -28,12 +28,15 @@ class NewStyle(Options):
 
 
 class Plan(Options):
-    steps: int = Field(5_000, ge=1, description="Of the narrator.")
-    batch: int = Field(512, ge=8, description="Sentences in a step.")
-    term_steps: int = Field(2_500, ge=1, description="Of the term predictor.")
+    steps: int = Field(3_000, ge=1, description="Of the narrator.")
+    batch: int = Field(128, ge=8, description="Sentences in a step.")
+    term_steps: int = Field(1_200, ge=1, description="Of the term predictor.")
+    width: int = Field(256, ge=64, multiple_of=64, description="Of the narrator.")
+    layers: int = Field(3, ge=1, description="That write; half as many read.")
+    dropout: float = Field(0.0, ge=0, lt=1, description="Worth 0.1 in a run of many epochs.")
     without: list[Mechanism] = Field([], description="A mechanism to leave out, for an ablation.")
     org: Literal["partial", "complete", "none"] = Field("complete", description="P-ORG or C-ORG.")
-    trl_top_k: int = Field(30, ge=1, description="How many of the teacher's words count.")
+    trl_top_k: int = Field(10, ge=1, description="How many of the teacher's words count.")
     trl_temperature: float = Field(1.5, gt=0, description="Softens the teacher's words.")
-    trl_lambda: float = Field(0.1, ge=0, le=1, description="The teacher's share of the loss.")
+    trl_lambda: float = Field(0.05, ge=0, le=1, description="The teacher's share of the loss.")
     seed: int = Field(0, description="Of every random draw.")

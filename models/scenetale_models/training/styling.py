@@ -109,13 +109,13 @@ def add_style(
         rows, sight = torch.randint(len(usable), [BATCH]), blind(BATCH, device)
         sight.voice.fill_(VOICES.index("terms"))
         sight.style.fill_(len(old.styles))
-        sight, weights = (
+        sight, wanted = (
             with_given_terms(sight, terms[rows], frames),
-            torch.ones(BATCH, device=device),
+            torch.ones(BATCH, dtype=torch.bool, device=device),
         )
         return narration_loss(
             narrator,
-            Batch(sight, words[rows], in_skeleton[rows], weights, rows[:0], rows[:0], None),
+            Batch(sight, words[rows], in_skeleton[rows], wanted, rows[:0], rows[:0], None),
         )
 
     optimise(narrator, loss, steps, RATE, decay=0)

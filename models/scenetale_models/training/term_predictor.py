@@ -8,17 +8,18 @@ from scenetale_models.encoder.terms import TermPredictor, chances, mentions
 from scenetale_models.lexicon import PAD
 from scenetale_models.training.imagining import Imagination
 from scenetale_models.training.lessons import Lessons
-from scenetale_models.training.optimising import optimise
+from scenetale_models.training.optimising import optimise, reduced_precision
 from scenetale_models.wordlists import CLASS_COUNT
 
-BATCH, SEEN_WEIGHT, RATE, DECAY = 512, 2.0, 1e-3, 0.1
+BATCH, SEEN_WEIGHT, RATE, DECAY = 256, 3.0, 1.5e-3, 0.1
 
 
 def predict(
     predictor: TermPredictor, lessons: Lessons, subjects: Tensor, embeddings: Tensor
 ) -> Tensor:
     boxes = lessons.labels[subjects], lessons.scores[subjects] / 255
-    return predictor(embeddings, *boxes, lessons.is_clip[subjects].float())
+    with reduced_precision(subjects.device):
+        return predictor(embeddings, *boxes, lessons.is_clip[subjects].float())
 
 
 def lend_descriptions(lessons: Lessons, imagination: Imagination) -> None:
@@ -42,12 +43,10 @@ def lend_descriptions(lessons: Lessons, imagination: Imagination) -> None:
     )
 
 
-def train_term_predictor(
-    lessons: Lessons, imagination: Imagination, allowed: Tensor, steps: int
-) -> TermPredictor:
+def train_term_predictor(lessons: Lessons, imagination: Imagination, steps: int) -> TermPredictor:
     device, terms = lessons.bags.device, len(imagination.vectors)
     predictor = TermPredictor(terms).to(device)
-    weights = (allowed & ~lessons.held_out) * lessons.describers.clamp(max=5) ** 0.5
+    weights = ~lessons.held_out * lessons.describers.clamp(max=5) ** 0.5
     weights[: len(lessons.embeddings)] *= SEEN_WEIGHT
     uses = torch.bincount(
         lessons.bags.flatten(), weights.repeat_interleave(lessons.bags.shape[1]), terms
@@ -58,17 +57,16 @@ def train_term_predictor(
         predictor.habit.bias.copy_(((uses + 1) / weights.sum() / 4).log())
         predictor.habit.weight.mul_(0.1)
 
-    def used(subjects: Tensor) -> Tensor:
-        flags = torch.zeros(len(subjects), terms, device=device).scatter(
-            1, lessons.bags[subjects], 1.0
-        )
-        return flags.index_fill(1, torch.tensor([PAD], device=device), 0.0)
-
     def losses(subjects: Tensor) -> tuple[Tensor, Tensor]:
+        """Each term is a Poisson count, of which we know only whether it is zero."""
         log_rates = predict(predictor, lessons, subjects, imagination.embeddings(subjects))
-        expected = mentions(log_rates, lessons.describers[subjects, None])
-        each = torch.where(used(subjects) > 0, -(-torch.expm1(-expected) + 1e-9).log(), expected)
-        return each.sum(1).mean(), log_rates
+        expected, bags = (
+            mentions(log_rates, lessons.describers[subjects, None]),
+            lessons.bags[subjects],
+        )
+        of_used = expected.gather(1, bags)
+        used = (of_used + (-torch.expm1(-of_used) + 1e-9).log()) * (bags != PAD)
+        return (expected.sum(1) - used.sum(1)).mean(), log_rates
 
     def check() -> str:
         held = (lessons.held_out & (lessons.describers >= 5) & ~lessons.is_clip).nonzero()[:, 0]
@@ -76,7 +74,7 @@ def train_term_predictor(
             return ""
         loss, log_rates = losses(held)
         best = chances(log_rates).topk(8)
-        right = used(held).gather(1, best.indices).mean()
+        right = (best.indices[..., None] == lessons.bags[held, None]).any(-1).float().mean()
         return f"held out {loss:.2f}, best terms {right:.1%} right of {best.values.mean():.1%}"
 
     optimise(
