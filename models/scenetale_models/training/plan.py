@@ -15,9 +15,9 @@ class Sources(Options):
     media: Path | None = Field(None, description="The folder of the corpus's photos and clips.")
     coco: Path | None = Field(None, description="A file of captions in COCO's format.")
     images: Path | None = Field(None, description="The folder of that file's photos.")
-    most_photos: int = Field(20_000, ge=0, description="Of coco40k; the rest count as text.")
+    most_photos: int = Field(8_000, ge=0, description="Of coco40k; the rest count as text.")
     peer_captions: int = Field(
-        1_600, ge=0, description="Unlabelled photos for the peer to caption."
+        448, ge=0, description="Unlabelled photos for the peer to caption."
     )
 
 

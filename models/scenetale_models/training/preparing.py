@@ -268,14 +268,18 @@ def gather_descriptions(
     imagined = [
         (s, gathering.imagined_graph([parsed[text] for text in s.captions[:5]])) for s in unseen
     ]
+    # Before any other row: a seen subject's number is also the place of its features.
     for subject, row in seen + imagined:
         captions = [parsed[text] for text in subject.captions]
         # The peer says about as much as two people do.
         describers = 2 if subject.voice == "peer" else min(len(captions), 6)
         bag = sentences.terms_of(captions[:: len(captions) // 7 + 1][:6], lexicon)
         row = replace(row, bag=bag, describers=describers, is_clip=subject.voice == "clip")
-        numbers[id(subject)] = number = gathering.add(row)
-        for caption in captions:
+        numbers[id(subject)] = gathering.add(row)
+    for subject, _ in seen + imagined:
+        number = numbers[id(subject)]
+        row = gathering.rows[number]
+        for caption in (parsed[text] for text in subject.captions):
             gathering.say(caption, number, subject.voice)
             if row.held_out or row.is_clip:
                 continue
