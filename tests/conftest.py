@@ -40,7 +40,12 @@ def cli():
     return run
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # A file's tests, or a package's, share their servers, and so a process.
+    for item in items:
+        group = item.path.relative_to(Path(__file__).parent).parts[0]
+        item.add_marker(pytest.mark.xdist_group(group))
     if not os.environ.get("SCENETALE_TEST_DATA"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("shared")])
         items[:] = [item for item in items if not item.get_closest_marker("shared")]

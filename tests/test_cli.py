@@ -62,7 +62,8 @@ def test_the_wheel_runs_beside_a_users_own_modules(tmp_path):
         "import sys, scenetale.cli; scenetale.cli.build_app()\n"
         "print(scenetale.Captioner().caption(['coffee.jpg'])[0].caption)\n"
         "import scenetale_jobs, scenetale_services\n"
-        "[print(m.__file__) for n, m in sys.modules.items() if n.startswith('scenetale')]"
+        "[print(*m.__path__) for n, m in sys.modules.items()"
+        " if n.startswith('scenetale') and '.' not in n]"
     )
     done = subprocess.run(
         [sys.executable, "-c", script],
@@ -74,4 +75,4 @@ def test_the_wheel_runs_beside_a_users_own_modules(tmp_path):
     assert done.returncode == 0, done.stderr
     caption, *modules = done.stdout.splitlines()
     assert re.fullmatch(r"[A-Z].+\.", caption)
-    assert modules and all(module.startswith(str(site)) for module in modules)
+    assert len(modules) == 5 and all(module.startswith(str(site)) for module in modules)

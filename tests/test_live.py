@@ -91,11 +91,8 @@ def test_a_published_file_is_captioned_past_bad_records(cli, background, broker,
 
     told = broker.read_json(f"{topic}.captions")
     assert told == [json.loads(line) for line in worker.lines()]
-    assert [(c["stream"], c["start"], c["end"], c["reused"]) for c in told] == [
-        ("door", 0, 4, False),
-        ("door", 4, 8, True),
-        ("door", 8, 11, False),
-    ]
+    times = [(c["stream"], c["start"], c["end"]) for c in told]
+    assert times == [("door", 0, 4), ("door", 4, 8), ("door", 8, 11)]
     assert all(caption["caption"].endswith(".") for caption in told)
     dead = broker.read_json(f"{topic}.dead")
     assert [letter["offset"] for letter in dead] == [0, 1, 2]

@@ -1,5 +1,6 @@
 """What the encoder keeps of a picture. Every text is told from this, without the pixels."""
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,6 +10,12 @@ EMBEDDING_WIDTH, REGION_WIDTH = 768, 48
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Word = Annotated[str, Field(max_length=64)]
+
+
+def _in_base64(schema: dict) -> None:
+    """Pydantic limits the bytes, but a JSON schema's limits are on their text."""
+    for limit in schema.keys() & {"minLength", "maxLength"}:
+        schema[limit] = 4 * math.ceil(schema[limit] / 3)
 
 
 class SceneObject(BaseModel):
@@ -38,11 +45,13 @@ class Scene(BaseModel):
     keywords: list[Word] = Field(default=[], max_length=32)
     terms: dict[Word, Share] = Field(default={}, max_length=128)
     """For each likely word, the chance that people describing the picture would use it."""
-    embedding: bytes = Field(min_length=2 * EMBEDDING_WIDTH, max_length=2 * EMBEDDING_WIDTH)
+    embedding: bytes = Field(
+        min_length=2 * EMBEDDING_WIDTH, max_length=2 * EMBEDDING_WIDTH, json_schema_extra=_in_base64
+    )
     """SigLIP's unit vector, in little-endian float16."""
-    regions: bytes = Field(default=b"", max_length=1 << 12)
+    regions: bytes = Field(default=b"", max_length=1 << 12, json_schema_extra=_in_base64)
     """Features of fixed views and of boxed objects, for the decoder alone."""
-    keyframes: bytes = Field(default=b"", max_length=1 << 15)
+    keyframes: bytes = Field(default=b"", max_length=1 << 15, json_schema_extra=_in_base64)
     """A clip's appearance, motion and object features, for the decoder alone."""
 
     @model_validator(mode="after")

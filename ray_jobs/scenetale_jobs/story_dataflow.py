@@ -45,7 +45,7 @@ def tell(
         fn_constructor_args=[for_pool(Models(telling, settings), pool)],
         compute=ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
         **pool.resources,
-        **_BY_BLOCK,
+        **pool.batching(STORIES_AT_ONCE),
     )
     return _results(told)
 

@@ -152,7 +152,8 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     program = Path(sys.executable).with_name("schemathesis")
     flags = (
         "--checks=not_a_server_error,response_schema_conformance",
-        "--max-examples=10",
+        "--phases=fuzzing",
+        "--max-examples=15",
         "--seed=1",
     )
     done = subprocess.run(

@@ -85,7 +85,7 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
         optimise(
             model,
             lambda: narration_loss(model, text_only(batches.draw(plan.batch))),
-            plan.steps // 6 + 1,
+            plan.steps // 8 + 1,
             2 * RATE,
             state=work / f"teacher-{run}.pt",
         )

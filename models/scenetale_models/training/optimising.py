@@ -49,7 +49,7 @@ def optimise(
             with torch.no_grad():
                 report = f"{type(model).__name__} {step}/{steps}: loss {value:.3f} {check()}"
             print(f"{report} ({time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
-        if state and time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+        if state and (step == steps or time.monotonic() - saved > SECONDS_BETWEEN_SAVES):
             moments = [optimiser.state_dict() for optimiser in optimisers]
             torch.save((model.state_dict(), moments, step), state.with_suffix(".part"))
             state.with_suffix(".part").replace(state)

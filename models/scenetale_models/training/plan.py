@@ -16,9 +16,7 @@ class Sources(Options):
     coco: Path | None = Field(None, description="A file of captions in COCO's format.")
     images: Path | None = Field(None, description="The folder of that file's photos.")
     most_photos: int = Field(8_000, ge=0, description="Of coco40k; the rest count as text.")
-    peer_captions: int = Field(
-        448, ge=0, description="Unlabelled photos for the peer to caption."
-    )
+    peer_captions: int = Field(448, ge=0, description="Unlabelled photos for the peer to caption.")
 
 
 class NewStyle(Options):
@@ -28,7 +26,7 @@ class NewStyle(Options):
 
 
 class Plan(Options):
-    steps: int = Field(3_000, ge=1, description="Of the narrator.")
+    steps: int = Field(2_400, ge=1, description="Of the narrator.")
     batch: int = Field(128, ge=8, description="Sentences in a step.")
     term_steps: int = Field(1_200, ge=1, description="Of the term predictor.")
     width: int = Field(256, ge=64, multiple_of=64, description="Of the narrator.")

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import random
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,10 @@ _LOSSES = (
     ray.exceptions.OutOfMemoryError,
 )
 _BY_BLOCK = {"batch_size": None, "batch_format": "pyarrow"}
+# Advice to a pipeline's author, which would reach every user's terminal.
+warnings.filterwarnings(
+    "ignore", "`ray_remote_args` is deprecated|The maximum number of concurrent"
+)
 
 
 class Dataflow:
@@ -106,7 +111,8 @@ class Dataflow:
                 enable_true_multi_threading=True,
             )
             # Ray's own restarts have no end, and it prints an error at the mere asking for them.
-            how = {"compute": actors, "max_restarts": 0, **pool.resources, **_BY_BLOCK}
+            how = {"compute": actors, "max_restarts": 0, **pool.resources}
+            how |= pool.batching(self.layout.block_files)
             dataset = dataset.map_batches(stage, fn_constructor_args=[models], **how)
         yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK))
 

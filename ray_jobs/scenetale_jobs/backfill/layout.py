@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings
@@ -11,7 +12,7 @@ MOST_THREADS = 8
 CPUS_PER_DECODER = 6
 # Stages take turns on the same cores, as their share of the work varies from file to file. So
 # each reserves less than it may use, which also leaves room for a lost node's actors.
-READER_CPUS, RESERVED_PER_THREAD = 0.25, 0.2
+READER_CPUS, RESERVED_PER_THREAD = 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Pool:
     threads: int
     gpus: float = 0.0
     at_first: int | None = None
+
+    def batching(self, rows: int) -> dict[str, Any]:
+        """Ray Data insists on a size for a GPU. Elsewhere, each block is a batch."""
+        return {"batch_size": rows if self.gpus else None, "batch_format": "pyarrow"}
 
     @property
     def resources(self) -> dict[str, float]:

@@ -22,6 +22,8 @@ class Origins:
         self, table: Table, due: Collection[File], listed: Container[str], encoder: str | None
     ) -> None:
         self._listed = listed
+        self._sizes = {file.uri: file.size for file in due}
+        self._arriving = {(uris.name(file.uri), file.size) for file in due}
         self._rows: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         sizes = pa.array({file.size for file in due}, pa.int64())
         rows = table.read(["uri", "sha256", "encoder", "size"], "error IS NULL")
@@ -47,7 +49,10 @@ class Origins:
         if not (sha256 and (found := self._candidates(sha256, uri))):
             return None, False
         old = found[0]
-        if old in self._listed or not _is_gone(old, uri):
+        # Twins that have moved keep their own rows, whichever copy comes first.
+        name = uris.name(old)
+        is_awaited = name != uris.name(uri) and (name, self._sizes[uri]) in self._arriving
+        if old in self._listed or is_awaited or not _is_gone(old, uri):
             return old, False
         self._rows[sha256][uri] = self._rows[sha256].pop(old)
         return old, True

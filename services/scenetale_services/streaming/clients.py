@@ -8,7 +8,12 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.admin import NewTopic
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
+from kafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAlreadyExistsError,
+)
 
 from scenetale_core.errors import ScenetaleError
 from scenetale_services.streaming.options import Broker
@@ -85,12 +90,15 @@ def close_producer(producer: Any, seconds: float) -> None:
 class _LastComplaint(logging.Handler):
     """The client retries a refused connection or certificate, and only logs why."""
 
-    text = "no answer"
+    text, is_specific = "no answer", False
 
     def emit(self, record: logging.LogRecord) -> None:
         reasons = [a for a in record.args or () if isinstance(a, Exception)]
         if reasons and not isinstance(reasons[0], KafkaTimeoutError):
-            self.text = str(reasons[0])
+            # A broker that refuses a password then hangs up, which says less.
+            is_specific = not isinstance(reasons[0], KafkaConnectionError)
+            if is_specific >= self.is_specific:
+                self.text, self.is_specific = str(reasons[0]), is_specific
 
 
 def _read_settings(broker: Broker) -> dict[str, Any]:
