@@ -63,7 +63,7 @@ def test_a_dropped_photo_shows_its_caption_boxes_and_graph(page, server):
 def test_keys_alone_choose_a_photo_and_retell_it_without_another_upload(page, server):
     page.on("filechooser", lambda _: None)  # Chromium must be intercepting before the key
     page.goto("/#try")
-    expect(page.get_by_role("radio", name="plain", include_hidden=True)).to_be_attached()
+    expect(page.get_by_role("button", name="Choose files")).to_be_visible()
     page.get_by_role("button", name="Choose files").focus()
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Enter")

@@ -11,7 +11,7 @@ from scenetale_models import wordlists
 from scenetale_models.lexicon import PAD, SPECIAL, Lexicon
 
 NEVER = -1e4
-LEAST_PERSON_CHANCE, LEAST_OCCASION_CHANCE = 0.3, 0.5
+BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE, LEAST_OCCASION_CHANCE = 0.5, 0.75, 0.5
 PRONOUNS = ["he", "she", "him", "her", "his", "himself", "herself"]
 
 
@@ -21,6 +21,7 @@ class Manner:
 
     voice: str
     length: int
+    """Of the skeleton, as the narrator is asked for it; 0 leaves it open."""
     reward: float
     """For a word that people would surely use of this picture; less as that grows unlikely."""
     toll: float
@@ -31,12 +32,25 @@ class Manner:
     """For every word of the skeleton."""
     colour: float
     """For every attribute."""
+    accent: float = 0.0
+    """How much a style's own words are favoured."""
+
+
+def sense(word: str, lexicon: Lexicon) -> int:
+    """A word's term, but one for all that say the same: bike and bicycle, palm trees and trees."""
+    classes = wordlists.CLASSES_OF.get(word, [wordlists.PERSON])
+    named = classes[0] != wordlists.PERSON and word not in ("coffee", "wine", "drink", "ski")
+    head = (wordlists.CLASS_NAMES[classes[0]] if named else word).rpartition(" ")[2]
+    is_kind_of = named or word.endswith(("tree", "trees", "table"))
+    return (is_kind_of and lexicon.term(head)) or lexicon.term(word)
 
 
 class Guide:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self.term_of = torch.tensor(lexicon.term_of)
+        self.sense_of = torch.tensor([sense(word, lexicon) for word in lexicon.words])
+        self.vague = self.among(wordlists.VAGUE)
         self.content = self.term_of != PAD
         self.concrete = self.among(lexicon.concrete)
         self.nouns, self.endings = self.among(lexicon.nouns), self.among(lexicon.endings)
@@ -70,14 +84,17 @@ class Guide:
 
     def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
         unlikely = (0.1 / (chances + 0.005)).log().relu()
-        return manner.reward * chances - tolled * (manner.toll + manner.doubt * unlikely)
+        return manner.reward * chances * ~self.vague - tolled * (
+            manner.toll + manner.doubt * unlikely
+        )
 
     def bans(
         self, scenes: Sequence[Scene], chances: Tensor, style: str, names: Sequence[str] = ()
     ) -> Tensor:
         """NEVER for what would be invented or unkind. An album's name may vouch for a word."""
-        peopled = (chances * self.people).amax(1, keepdim=True) >= LEAST_PERSON_CHANCE
         boxed = torch.tensor([[any(t.label == "person" for t in s.objects)] for s in scenes])
+        least = torch.where(boxed, BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE)
+        peopled = (chances * self.people).amax(1, keepdim=True) >= least
         invented = self.unknowable | (self.occasions & (chances < LEAST_OCCASION_CHANCE))
         invented |= self.needs_person & ~peopled
         for row, name in zip(invented, names):

@@ -69,6 +69,8 @@ class Narrator(nn.Module):
     """SigLIP's view of each word, so that a rare word behaves like its common neighbours."""
     accents: Tensor
     """[styles, words]: how much more a style uses a word than the others do, in nats."""
+    attributive: Tensor
+    """How often each word stands before a noun, and so outside the skeleton."""
     usage: Tensor
     """Each word's share of the training text, against which a new style's accent is measured."""
 
@@ -78,6 +80,7 @@ class Narrator(nn.Module):
         self.register_buffer("centre", torch.zeros(WIDTH))
         self.register_buffer("to_gist", torch.zeros(WIDTH, GIST_WIDTH))
         self.register_buffer("meanings", torch.zeros(words, GIST_WIDTH))
+        self.register_buffer("attributive", torch.zeros(words))
         self.register_buffer("usage", torch.zeros(words))
         self.register_buffer("accents", torch.zeros(len(lexicon.styles), words))
 

@@ -1,5 +1,7 @@
 """Skeleton Key (Wang et al. 2017): a beam search for a skeleton, then one for its attributes."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,20 +12,27 @@ from scenetale_models.lexicon import DRESS, PAD, START
 
 SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
-REPEAT = 12.0
+REPEAT, ENOUGH_FLAIR = 12.0, 1.6
 HOPELESS = 2.5
 """A scene is finished once its open beams are this far behind its best whole sentence."""
+
+
+class Gains(NamedTuple):
+    words: Tensor
+    """[scenes, words]"""
+    flair: Tensor | None = None
+    """[words], for a style's own words. It fades as a sentence gathers them."""
 
 
 class Beams:
     """Open sentences [scenes, beams] of the unfinished scenes, and each scene's best yet."""
 
     def __init__(
-        self, reading: Reading, gains: Tensor, term_of: Tensor, width: int, first: int
+        self, reading: Reading, gains: Gains, sense_of: Tensor, width: int, first: int
     ) -> None:
-        count, device = len(gains), gains.device
+        count, device = len(gains.words), gains.words.device
         self.reading = Reading(reading.memory, [Cache(c.memory, c.past) for c in reading.caches])
-        self.gains, self.term_of, self.width = gains, term_of, width
+        self.gains, self.sense_of, self.width = gains, sense_of, width
         self.scenes = torch.arange(count, device=device)
         self.tokens = torch.full((count, 1, 1), first, device=device)
         self.scores = torch.zeros(count, 1, device=device)
@@ -37,12 +46,17 @@ class Beams:
         self.best_scores[scenes] = score[better]
         self.best[scenes, : sentences.shape[2]] = sentences[better, beam[better]]
 
-    def candidates(self, scores: Tensor, said: Tensor) -> tuple[Tensor, Tensor]:
+    def candidates(
+        self, scores: Tensor, said: Tensor, may_flourish: Tensor | bool = True
+    ) -> tuple[Tensor, Tensor]:
         """Each beam's best next words, with their gains; a term in `said` gains nothing twice."""
-        gains = self.gains[self.scenes, None].expand_as(scores)
+        gains = self.gains.words[self.scenes, None].expand_as(scores)
+        if (flair := self.gains.flair) is not None:
+            spent = flair[said].sum(-1) / (ENOUGH_FLAIR * flair.max() + 1e-6)
+            gains = gains + flair * ((1 - spent).relu() * may_flourish)[..., None]
         scores, words = (scores + gains).topk(CANDIDATES)
-        terms = self.term_of[words]
-        again = (terms[..., None] == self.term_of[said][:, :, None]).any(-1) & (terms != PAD)
+        terms = self.sense_of[words]
+        again = (terms[..., None] == self.sense_of[said][:, :, None]).any(-1) & (terms != PAD)
         again |= words == self.tokens[..., -1:]
         return scores - again * (REPEAT + gains.gather(2, words).relu()), words
 
@@ -71,10 +85,10 @@ class Beams:
 class Writer:
     def __init__(self, narrator: Narrator, guide: Guide) -> None:
         self.narrator, self.words = narrator, narrator.vocabulary().detach()
-        self.term_of, self.endings, self.nouns, self.people, self.said_of_people = (
+        self.sense_of, self.endings, self.nouns, self.people, self.said_of_people = (
             table.to(self.words.device)
             for table in (
-                guide.term_of,
+                guide.sense_of,
                 guide.endings,
                 guide.nouns,
                 guide.people,
@@ -82,9 +96,9 @@ class Writer:
             )
         )
 
-    def skeletons(self, reading: Reading, gains: Tensor, openings: Tensor | None = None) -> Tensor:
-        """gains [B, words], and first two words to avoid [B, N, 2] -> words [B, LONGEST]"""
-        beams = Beams(reading, gains, self.term_of, SKELETON_BEAMS, START)
+    def skeletons(self, reading: Reading, gains: Gains, openings: Tensor | None = None) -> Tensor:
+        """`openings` are first two words to avoid [B, N, 2]. -> words [B, LONGEST]"""
+        beams = Beams(reading, gains, self.sense_of, SKELETON_BEAMS, START)
         longest = LONGEST_SKELETON if self.narrator.design.skeleton else LONGEST
         for step in range(longest + 1):
             last = beams.tokens[..., -1]
@@ -101,13 +115,13 @@ class Writer:
                 break
         return beams.best
 
-    def dress(self, reading: Reading, gains: Tensor, skeletons: Tensor) -> Tensor:
+    def dress(self, reading: Reading, gains: Gains, skeletons: Tensor) -> Tensor:
         """Writes the skeletons out again, with attributes before their nouns. -> [B, LONGEST]"""
         narrator, sizes = self.narrator, (skeletons != PAD).sum(1)
         if not narrator.design.skeleton:
             return skeletons
         skeletons = skeletons[:, : int(sizes.max())]
-        beams = Beams(reading, gains, self.term_of, ATTRIBUTE_BEAMS, DRESS)
+        beams = Beams(reading, gains, self.sense_of, ATTRIBUTE_BEAMS, DRESS)
         given = torch.nn.functional.pad(skeletons, (1, 0), value=START)
         causal = torch.ones(
             given.shape[1], given.shape[1], dtype=torch.bool, device=given.device
@@ -131,7 +145,7 @@ class Writer:
 
             scores.scatter_(2, due[..., None], -torch.inf)
             scores += NEVER * (self.people[due][..., None] & ~self.said_of_people)
-            scores, words = beams.candidates(scores, said)
+            scores, words = beams.candidates(scores, said, run > 0)  # the article comes first
             full = ~self.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
             scores = scores.masked_fill(full[..., None], -torch.inf)
             onward = onward.masked_fill((left <= 1)[..., None], -torch.inf)

@@ -9,20 +9,23 @@ from scenetale_core.options import Telling
 from scenetale_core.scene import Scene
 from scenetale_models.decoder.guide import Guide, Manner
 from scenetale_models.decoder.narrator import LONGEST, Narrator
-from scenetale_models.decoder.search import Writer
+from scenetale_models.decoder.search import Gains, Writer
 from scenetale_models.decoder.showing import show, show_footage
-from scenetale_models.decoder.sight import PREVIOUS, TERMS, VOICES, Sight, blind, fit
+from scenetale_models.decoder.sight import LENGTHS, PREVIOUS, TERMS, VOICES, Sight, blind, fit
 from scenetale_models.lexicon import PAD, Lexicon
 
 MANNERS = {
-    "photo": Manner("people", 0, reward=2.5, toll=0.0, doubt=0.5, ease=0.6, colour=0.5),
+    "photo": Manner("people", 7, reward=4.0, toll=0.0, doubt=1.0, ease=0.6, colour=1.5),
     "clip": Manner("clip", 0, reward=1.5, toll=0.0, doubt=0.5, ease=0.3, colour=0.0),
-    "story": Manner("story", 0, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3),
-    "style": Manner("terms", 0, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3),
+    "story": Manner("story", 7, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3, accent=2.0),
+    "style": Manner("terms", 0, reward=4.0, toll=0.0, doubt=0.5, ease=0.7, colour=0.5, accent=3.0),
 }
 NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
 """What a length factor of 1 adds to each word of its stage."""
-ACCENT, STORY_ACCENT = 1.0, 1.0
+STYLED_TERMS, ATTRIBUTIVE = 5, 0.35
+WORDS_PER_OBJECT, FLOURISH = 2, 3
+"""What a factor of 1 adds to the length that is asked for, and what a style adds to its terms."""
+NARRATING, NARRATIVE_WORDS = 1.0, ["we", "our", "then", "after", "later", "finally"]
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
 REMEMBERED = 8
@@ -33,7 +36,6 @@ class Teller:
         self.narrator, self.lexicon, self.guide = narrator, lexicon, Guide(lexicon)
         self.writer = Writer(narrator, self.guide)
         self.words, self.device = self.writer.words, self.writer.words.device
-        self.accents = narrator.accents.cpu()
         self.frames = torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
 
     def describe(
@@ -50,8 +52,8 @@ class Teller:
         gains = guide.gains(chances, manner, guide.content) + bans
         sight = show(scenes, self.lexicon, self._gist_of)
         sentences, skeletons = self._write(sight, context, gains, manner, telling)
-        if style := self.lexicon.styles.index(telling.style):
-            sentences, skeletons = self._restyle(sentences, chances, bans, style)
+        if telling.style != "plain":
+            sentences, skeletons = self._restyle(sentences, chances, bans, telling)
         return list(zip(self._spelled(sentences), self._spelled(skeletons)))
 
     def narrate(
@@ -74,9 +76,8 @@ class Teller:
             previous = sentences[rows - 1, :PREVIOUS] * bool(turn)
             shown = [scenes[row] for row in rows]
             chances = guide.chances(shown)
-            gains = (
-                guide.gains(chances, manner, guide.concrete) + STORY_ACCENT * self.accents[style]
-            )
+            gains = guide.gains(chances, manner, guide.concrete)
+            gains += NARRATING * guide.among(NARRATIVE_WORDS)
             gains -= STALE * guide.forms_of(sentences[earlier].flatten(1))
             gains += guide.bans(shown, chances, telling.style, [names[i] for i in going])
             sentences[rows], skeletons[rows] = self._write(
@@ -85,23 +86,30 @@ class Teller:
                 gains,
                 manner,
                 telling,
+                style,
                 skeletons[earlier, :2].to(self.device),
             )
         return self._spelled(sentences)
 
     def _restyle(
-        self, plain: Tensor, chances: Tensor, bans: Tensor, style: int
+        self, plain: Tensor, chances: Tensor, bans: Tensor, telling: Telling
     ) -> tuple[Tensor, Tensor]:
         """SemStyle: the plain caption's terms, in order, worded anew."""
         guide, manner = self.guide, MANNERS["style"]
-        kept = (guide.term_of[plain] * guide.concrete[guide.term_of[plain]]).tolist()
+        style = self.lexicon.styles.index(telling.style)
+        own = guide.term_of[plain]
+        sure = chances.gather(1, own) * (guide.concrete & ~guide.vague)[own]
+        # A style's sentences hold fewer terms than a caption, and need room for their own words.
+        most = STYLED_TERMS + max(0, round(telling.objects + telling.attributes))
+        kept = (own * (sure >= sure.topk(most).values[:, -1:]) * (sure > 0)).tolist()
         terms = fit([[term for term in row if term != PAD] for row in kept], TERMS)
         sight = blind(len(plain))._replace(terms=terms, frames=self.frames[terms])
         sight.style.fill_(style)
+        sight.length.copy_(((terms != PAD).sum(1) + FLOURISH).clamp(max=LENGTHS - 1))
         given = guide.forms_of(terms)
         gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
-        gains += ACCENT * self.accents[style] + bans
-        return self._write(sight, self._no_context(len(plain)), gains, manner, Telling())
+        gains += bans
+        return self._write(sight, self._no_context(len(plain)), gains, manner, Telling(), style)
 
     def _write(
         self,
@@ -110,16 +118,23 @@ class Teller:
         gains: Tensor,
         manner: Manner,
         telling: Telling,
+        style: int = 0,
         openings: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         sight.voice.fill_(VOICES.index(manner.voice))
-        sight.length.fill_(manner.length)
+        if manner.length:
+            length = round(manner.length + WORDS_PER_OBJECT * telling.objects)
+            sight.length.fill_(min(max(length, 3), LENGTHS - 1))
         reading = self.narrator.read(sight.to(self.device), context, self.words)
         gains = gains.to(self.device)
+        flair = manner.accent * self.narrator.accents[style]
+        adorns = self.narrator.attributive > ATTRIBUTIVE
+        bare, dressed = (flair * ~adorns, flair * adorns) if style else (None, None)
         ease = manner.ease + NATS_PER_OBJECT * telling.objects
-        skeletons = self.writer.skeletons(reading, gains + ease, openings)
+        skeletons = self.writer.skeletons(reading, Gains(gains + ease, bare), openings)
         colour = manner.colour + NATS_PER_ATTRIBUTE * telling.attributes
-        return self.writer.dress(reading, gains + colour, skeletons).cpu(), skeletons.cpu()
+        sentences = self.writer.dress(reading, Gains(gains + colour, dressed), skeletons)
+        return sentences.cpu(), skeletons.cpu()
 
     def _gist_of(self, embedding: Tensor) -> Tensor:
         return self.narrator.gist_of(embedding.to(self.device)).cpu()

@@ -14,7 +14,7 @@ from scenetale_models.lexicon import Lexicon
 from scenetale_models.wordlists import CLASS_NAMES, CLASS_NUMBERS
 
 LEAST_OBJECT_SCORE, LEAST_RELATION_SCORE = 0.5, 0.002
-KIND_MARGIN = 0.02
+KIND_MARGIN = 0.005
 
 
 def sure_boxes(glimpses: Glimpses) -> list[Tensor]:

@@ -49,6 +49,8 @@ def new_narrator(lessons: Lessons, lexicon: Lexicon, design: Design) -> Narrator
     narrator.accents.copy_(lessons.accents)
     uses = torch.bincount(lessons.words.flatten(), minlength=len(lexicon.words)) + 1
     uses[PAD] = 1
+    dressing = torch.bincount(lessons.words[~lessons.in_skeleton], minlength=len(uses))
+    narrator.attributive.copy_((dressing / uses).clamp(max=1))
     narrator.usage.copy_(uses / uses.sum())
     narrator.word_bias.data.copy_(narrator.usage.log() / 2)
     return narrator
