@@ -12,7 +12,7 @@ from scenetale_models.lexicon import DRESS, PAD, START
 
 SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
-REPEAT, ENOUGH_FLAIR = 12.0, 1.6
+REPEAT, ENOUGH_FLAIR = 12.0, 1.2
 HOPELESS = 2.5
 """A scene is finished once its open beams are this far behind its best whole sentence."""
 

@@ -16,9 +16,9 @@ from scenetale_models.lexicon import PAD, Lexicon
 
 MANNERS = {
     "photo": Manner("people", 7, reward=4.0, toll=0.0, doubt=1.0, ease=0.6, colour=1.5),
-    "clip": Manner("clip", 0, reward=1.5, toll=0.0, doubt=0.5, ease=0.3, colour=0.0),
+    "clip": Manner("clip", 0, reward=3.0, toll=0.0, doubt=0.5, ease=0.5, colour=0.0),
     "story": Manner("story", 7, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3, accent=2.0),
-    "style": Manner("terms", 0, reward=4.0, toll=0.0, doubt=0.5, ease=0.7, colour=0.5, accent=3.0),
+    "style": Manner("terms", 0, reward=4.0, toll=0.0, doubt=0.5, ease=0.7, colour=0.5, accent=2.2),
 }
 NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
 """What a length factor of 1 adds to each word of its stage."""
@@ -36,6 +36,8 @@ class Teller:
         self.narrator, self.lexicon, self.guide = narrator, lexicon, Guide(lexicon)
         self.writer = Writer(narrator, self.guide)
         self.words, self.device = self.writer.words, self.writer.words.device
+        # A style may colour what is there, and is not pushed to add to it.
+        self.no_thing = ~self.guide.among(lexicon.things)[self.guide.term_of].to(self.device)
         self.frames = torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
 
     def describe(
@@ -127,7 +129,7 @@ class Teller:
             sight.length.fill_(min(max(length, 3), LENGTHS - 1))
         reading = self.narrator.read(sight.to(self.device), context, self.words)
         gains = gains.to(self.device)
-        flair = manner.accent * self.narrator.accents[style]
+        flair = manner.accent * self.narrator.accents[style] * self.no_thing
         adorns = self.narrator.attributive > ATTRIBUTIVE
         bare, dressed = (flair * ~adorns, flair * adorns) if style else (None, None)
         ease = manner.ease + NATS_PER_OBJECT * telling.objects
