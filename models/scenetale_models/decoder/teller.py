@@ -26,6 +26,7 @@ STYLED_TERMS, ATTRIBUTIVE = 5, 0.35
 WORDS_PER_OBJECT, FLOURISH = 2, 3
 """What a factor of 1 adds to the length that is asked for, and what a style adds to its terms."""
 NARRATING, NARRATIVE_WORDS = 1.0, ["we", "our", "then", "after", "later", "finally"]
+DENIED = 5.0
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
 REMEMBERED = 8
@@ -110,7 +111,9 @@ class Teller:
         sight.length.copy_(((terms != PAD).sum(1) + FLOURISH).clamp(max=LENGTHS - 1))
         given = guide.forms_of(terms)
         gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
-        gains += bans
+        # Each caption is denied half of the style's words, or all would end in its pet phrase.
+        denied = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double()) > 0
+        gains += bans - DENIED * (denied & ~given) * self.narrator.accents[style].cpu()
         return self._write(sight, self._no_context(len(plain)), gains, manner, Telling(), style)
 
     def _write(
