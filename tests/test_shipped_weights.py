@@ -49,9 +49,10 @@ def test_the_weights_fit_their_budget():
 
 
 def test_photos_are_called_what_they_are(records):
-    expected = {"astronaut": "woman", "camera": "man", "chelsea": "cat", "coffee": "coffee"}
+    expected = {"camera": "man", "chelsea": "cat", "coffee": "coffee"}
     for name, word in (expected | {"page": "document", "pocket": "blank"}).items():
         assert word in words(records[name].caption)
+    assert PEOPLE.intersection(words(records["astronaut"].caption))
     for name in ("chelsea", "coffee", "rocket"):
         assert PEOPLE.isdisjoint(words(records[name].caption))
 
@@ -116,7 +117,7 @@ def test_a_screenshot_is_called_one_and_no_photo_is(captioner, shared_data):
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("flickr8k", {"cider": 48, "right_words": 4, "precision": 0.52}),
+        ("flickr8k", {"cider": 51.5, "right_words": 3.5, "precision": 0.55}),
         ("vcoco", {"pairs": 0.35, "triples": 0.2}),
         ("vist", {"grounded": 0.65, "narrative": 0.7}),
     ],

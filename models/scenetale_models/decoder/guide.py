@@ -8,10 +8,12 @@ from torch import Tensor
 
 from scenetale_core.scene import Scene
 from scenetale_models import wordlists
+from scenetale_models.decoder.wording import prominence
 from scenetale_models.lexicon import PAD, SPECIAL, Lexicon
 
 NEVER = -1e4
 BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE, LEAST_OCCASION_CHANCE = 0.5, 0.75, 0.5
+CLEAR_PERSON, CLEAR_PERSON_CHANCE = 0.15, 0.2
 PRONOUNS = ["he", "she", "him", "her", "his", "himself", "herself"]
 
 
@@ -92,8 +94,12 @@ class Guide:
         self, scenes: Sequence[Scene], chances: Tensor, style: str, names: Sequence[str] = ()
     ) -> Tensor:
         """NEVER for what would be invented or unkind. An album's name may vouch for a word."""
-        boxed = torch.tensor([[any(t.label == "person" for t in s.objects)] for s in scenes])
+        boxes = [[t for t in scene.objects if t.label == "person" and t.box] for scene in scenes]
+        boxed = torch.tensor([[bool(people)] for people in boxes])
+        clear = torch.tensor([[any(prominence(t) >= CLEAR_PERSON for t in ts)] for ts in boxes])
+        # Someone in clear view is there, however the chance is split between man and woman.
         least = torch.where(boxed, BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE)
+        least = torch.where(clear, CLEAR_PERSON_CHANCE, least)
         peopled = (chances * self.people).amax(1, keepdim=True) >= least
         invented = self.unknowable | (self.occasions & (chances < LEAST_OCCASION_CHANCE))
         invented |= self.needs_person & ~peopled

@@ -53,7 +53,7 @@ def link_nouns(nouns: Sequence[tuple[str, int]], scene: Scene) -> list[Noun]:
     """Each noun, with its start, takes the most prominent free box of a class that it names."""
     free = sorted(
         (i for i, thing in enumerate(scene.objects) if thing.box),
-        key=lambda i: -_prominence(scene.objects[i]),
+        key=lambda i: -prominence(scene.objects[i]),
     )
     linked = []
     for word, start in nouns:
@@ -66,7 +66,7 @@ def link_nouns(nouns: Sequence[tuple[str, int]], scene: Scene) -> list[Noun]:
     return linked
 
 
-def _prominence(thing: SceneObject) -> float:
+def prominence(thing: SceneObject) -> float:
     left, top, right, bottom = thing.box or (0, 0, 0, 0)
     return thing.score**4 * (right - left) * (bottom - top)
 

@@ -60,10 +60,11 @@ def to_scenes(glimpses: Glimpses, heads: GraphHeads, lexicon: Lexicon, version: 
 
 
 def _kinds(embeddings: Tensor, heads: GraphHeads) -> list:
-    names = [kind for kind, texts in KINDS.items() for _ in texts]
-    match = embeddings.float() @ heads.kind_vectors.T
-    match[:, len(names) :] += KIND_MARGIN
-    return [names[best] if best < len(names) else "photo" for best in match.argmax(1).tolist()]
+    match, sizes = embeddings.float() @ heads.kind_vectors.T, list(map(len, KINDS.values()))
+    others, photos = match[:, : sum(sizes)], match[:, sum(sizes) :]
+    is_photo = photos.amax(1) + KIND_MARGIN >= others.amax(1)
+    likeliest = torch.stack([kind.mean(1) for kind in others.split(sizes, 1)]).argmax(0)
+    return ["photo" if photo else list(KINDS)[i] for photo, i in zip(is_photo, likeliest.tolist())]
 
 
 def to_bytes(features: np.ndarray) -> bytes:
