@@ -46,7 +46,7 @@ def test_a_style_is_added_from_text_and_the_others_stay(data, cli, captioner, tm
     places = "beach deck table street sea".split()
     lines = [f"Ahoy, a {a} on the {b}, matey!" for a, b in itertools.product(things, places)]
     (tmp_path / "pirate.txt").write_text("\r\n".join(lines), encoding="utf-16")
-    new = ["--style", "pirate", "--text", tmp_path / "pirate.txt", "--style-steps", 40]
+    new = ["--style", "pirate", "--text", tmp_path / "pirate.txt", "--style-steps", 80]
     done = cli("train", tmp_path / "weights", *new, "--work", tmp_path / "work")
     assert done.returncode == 0, done.stderr
     styled, photo = Captioner(weights=tmp_path / "weights"), data / "coffee.jpg"

@@ -44,6 +44,7 @@ def tell(
         Storyteller,
         fn_constructor_args=[for_pool(Models(telling, settings), pool)],
         compute=ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+        max_restarts=0,  # as in backfill's pools
         **pool.resources,
         **pool.batching(STORIES_AT_ONCE),
     )

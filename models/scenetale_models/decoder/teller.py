@@ -113,7 +113,8 @@ class Teller:
         gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
         # Each caption is denied half of the style's words, or all would end in its pet phrase.
         denied = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double()) > 0
-        gains += bans - DENIED * (denied & ~given) * self.narrator.accents[style].cpu()
+        denied &= ~given & ~guide.among(self.lexicon.private.get(telling.style, []))
+        gains += bans - DENIED * denied * self.narrator.accents[style].cpu()
         return self._write(sight, self._no_context(len(plain)), gains, manner, Telling(), style)
 
     def _write(

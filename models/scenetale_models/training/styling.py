@@ -64,7 +64,7 @@ def grown(old: Narrator, lexicon: Lexicon) -> Narrator:
     for name, tensor in narrator.state_dict().items():
         tensor[tuple(map(slice, known[name].shape))] = known[name]
     narrator.styles[-1] = narrator.styles[:-1].mean(0)
-    narrator.word_bias[len(old.word_bias) :] = old.word_bias.median()
+    narrator.word_bias[len(old.word_bias) :] = known["word_bias"].median()
     for name in ("spelling", "word_bias", "styles"):
         parameter, frozen = (
             narrator.get_parameter(name).requires_grad_(),
