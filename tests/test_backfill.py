@@ -4,22 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from fixtures.cheap_models import caption_of, make_photos
+from fixtures.cheap_models import caption_of
 from fixtures.jobs import backfill, captions, job
 from scenetale_core.errors import ScenetaleError
 
 pytestmark = pytest.mark.usefixtures("s3_server", "ray_cluster")
-
-
-@pytest.fixture
-def library(tmp_path):
-    make_photos(tmp_path / "library" / "trip", range(4))
-    return tmp_path / "library"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def test_a_model_that_cannot_load_ends_the_run_in_its_own_words(library, out, cheap):

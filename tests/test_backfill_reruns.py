@@ -4,23 +4,10 @@ import os
 import shutil
 from dataclasses import replace
 
-import pytest
-
 from fixtures.cheap_models import caption_of, make_photos
 from fixtures.jobs import backfill_here, captions
 from scenetale_core.options import Telling
 from scenetale_core.table import Table
-
-
-@pytest.fixture
-def library(tmp_path):
-    make_photos(tmp_path / "library" / "trip", range(4))
-    return tmp_path / "library"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def test_bad_files_cost_a_row_each_and_a_rerun_does_only_what_is_due(library, out, cheap):

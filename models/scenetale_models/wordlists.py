@@ -77,6 +77,7 @@ RELATIVES = _words("""
 """)
 
 # Said only where the picture or the album's name shows them.
+LEAST_OCCASION_CHANCE = 0.5
 OCCASIONS = _words("""
     wedding weddings married marriage marry bride groom bridesmaids groomsmen vows reception
     birthday anniversary graduation graduate graduates graduated graduating funeral reunion

@@ -1,8 +1,7 @@
 """Stories on Ray Data: tasks outline photos grouped by album, and an actor pool tells them."""
 
 import math
-import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,20 +14,18 @@ from scenetale_core.stories.albums import outline_glances
 from scenetale_core.stories.options import StoryOptions
 from scenetale_core.stories.outlines import Outline
 from scenetale_core.stories.store import StoredStory
-from scenetale_jobs.backfill.dataflow import for_pool, one_line_errors, quiet
+from scenetale_jobs.backfill.dataflow import BY_BLOCK, for_pool, one_line_errors, quiet
 from scenetale_jobs.backfill.layout import lay_out
-from scenetale_jobs.backfill.stages import Models
+from scenetale_jobs.backfill.stages import Models, pack, unpack
 from scenetale_models.stored_stories import narrate_to_store
 from scenetale_models.stories import STORIES_AT_ONCE
 
 PHOTOS_A_BLOCK = 5000
 
-_BY_BLOCK: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
-
 
 def outline(glances: pa.Table, options: StoryOptions) -> Iterator[Outline]:
     def outline_one(album: pa.Table) -> pa.Table:
-        return _pack(outline_glances(album, options))
+        return pack(outline_glances(album, options))
 
     albums = _dataset(glances, PHOTOS_A_BLOCK).groupby("album")
     return _results(albums.map_groups(outline_one, batch_format="pyarrow"))
@@ -40,7 +37,7 @@ def tell(
     # Nothing else runs by now, so the storytellers take the place of the encoders.
     pool = lay_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings).encoders
     size = min(pool.size, math.ceil(len(outlines) / STORIES_AT_ONCE))
-    told = _dataset(_pack(outlines), STORIES_AT_ONCE).map_batches(
+    told = _dataset(pack(outlines), STORIES_AT_ONCE).map_batches(
         Storyteller,
         fn_constructor_args=[for_pool(Models(telling, settings), pool)],
         compute=ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
@@ -56,7 +53,7 @@ class Storyteller:
         self.decoder, self.telling = models.decoder(), models.telling
 
     def __call__(self, block: pa.Table) -> pa.Table:
-        return _pack(narrate_to_store(self.decoder, _unpack(block), self.telling))
+        return pack(narrate_to_store(self.decoder, unpack(block), self.telling))
 
 
 def _dataset(rows: pa.Table, block_rows: int) -> Dataset:
@@ -70,16 +67,8 @@ def _dataset(rows: pa.Table, block_rows: int) -> Dataset:
     return dataset
 
 
-def _pack(items: Iterable[Outline | StoredStory]) -> pa.Table:
-    return pa.table({"item": pa.array(map(pickle.dumps, items), pa.binary())})
-
-
-def _unpack(block: pa.Table) -> list[Any]:
-    return [pickle.loads(item) for item in block["item"].to_pylist()]
-
-
 def _results(dataset: Dataset) -> Iterator[Any]:
     with one_line_errors():
-        for block in dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK):
+        for block in dataset.iter_batches(prefetch_batches=0, **BY_BLOCK):
             # Sorting may leave a block empty, and then without columns.
-            yield from _unpack(block) if len(block) else ()
+            yield from unpack(block) if len(block) else ()

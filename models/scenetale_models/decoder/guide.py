@@ -12,7 +12,7 @@ from scenetale_models.decoder.wording import prominence
 from scenetale_models.lexicon import PAD, SPECIAL, Lexicon
 
 NEVER = -1e4
-BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE, LEAST_OCCASION_CHANCE = 0.5, 0.75, 0.5
+BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE = 0.5, 0.75
 CLEAR_PERSON, CLEAR_PERSON_CHANCE = 0.15, 0.2
 PRONOUNS = ["he", "she", "him", "her", "his", "himself", "herself"]
 
@@ -26,8 +26,6 @@ class Manner:
     """Of the skeleton, as the narrator is asked for it; 0 leaves it open."""
     reward: float
     """For a word that people would surely use of this picture; less as that grows unlikely."""
-    toll: float
-    """For any concrete word."""
     doubt: float
     """For each factor of e by which a concrete word's chance is under a tenth."""
     ease: float
@@ -86,9 +84,7 @@ class Guide:
 
     def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
         unlikely = (0.1 / (chances + 0.005)).log().relu()
-        return manner.reward * chances * ~self.vague - tolled * (
-            manner.toll + manner.doubt * unlikely
-        )
+        return manner.reward * chances * ~self.vague - tolled * (manner.doubt * unlikely)
 
     def bans(
         self, scenes: Sequence[Scene], chances: Tensor, style: str, names: Sequence[str] = ()
@@ -101,7 +97,7 @@ class Guide:
         least = torch.where(boxed, BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE)
         least = torch.where(clear, CLEAR_PERSON_CHANCE, least)
         peopled = (chances * self.people).amax(1, keepdim=True) >= least
-        invented = self.unknowable | (self.occasions & (chances < LEAST_OCCASION_CHANCE))
+        invented = self.unknowable | (self.occasions & (chances < wordlists.LEAST_OCCASION_CHANCE))
         invented |= self.needs_person & ~peopled
         for row, name in zip(invented, names):
             row &= ~self.among("".join(c if c.isalpha() else " " for c in name.lower()).split())

@@ -17,6 +17,10 @@ LEAST_RELATION_SCORE = 0.05
 Gist = Callable[[Tensor], Tensor]
 
 
+def frame_table(lexicon: Lexicon) -> Tensor:
+    return torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
+
+
 def label_word(label: str, lexicon: Lexicon) -> int:
     """COCO's "tennis racket" is the narrator's "racket"."""
     return lexicon.ids.get(label) or lexicon.ids.get(label.rpartition(" ")[2], PAD)

@@ -10,15 +10,15 @@ from scenetale_core.scene import Scene
 from scenetale_models.decoder.guide import Guide, Manner
 from scenetale_models.decoder.narrator import LONGEST, Narrator
 from scenetale_models.decoder.search import Gains, Writer
-from scenetale_models.decoder.showing import show, show_footage
+from scenetale_models.decoder.showing import frame_table, show, show_footage
 from scenetale_models.decoder.sight import LENGTHS, PREVIOUS, TERMS, VOICES, Sight, blind, fit
 from scenetale_models.lexicon import PAD, Lexicon
 
 MANNERS = {
-    "photo": Manner("people", 7, reward=4.0, toll=0.0, doubt=1.0, ease=0.6, colour=1.5),
-    "clip": Manner("clip", 0, reward=3.0, toll=0.0, doubt=0.5, ease=0.5, colour=0.0),
-    "story": Manner("story", 7, reward=3.0, toll=0.0, doubt=1.0, ease=0.5, colour=0.3, accent=2.0),
-    "style": Manner("terms", 0, reward=4.0, toll=0.0, doubt=0.5, ease=0.7, colour=0.5, accent=2.2),
+    "photo": Manner("people", 7, reward=4.0, doubt=1.0, ease=0.6, colour=1.5),
+    "clip": Manner("clip", 0, reward=3.0, doubt=0.5, ease=0.5, colour=0.0),
+    "story": Manner("story", 7, reward=3.0, doubt=1.0, ease=0.5, colour=0.3, accent=2.0),
+    "style": Manner("terms", 0, reward=4.0, doubt=0.5, ease=0.7, colour=0.5, accent=2.2),
 }
 NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
 """What a length factor of 1 adds to each word of its stage."""
@@ -39,7 +39,7 @@ class Teller:
         self.words, self.device = self.writer.words, self.writer.words.device
         # A style may colour what is there, and is not pushed to add to it.
         self.no_thing = ~self.guide.among(lexicon.things)[self.guide.term_of].to(self.device)
-        self.frames = torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
+        self.frames = frame_table(lexicon)
 
     def describe(
         self, scenes: Sequence[Scene], telling: Telling

@@ -12,10 +12,17 @@ from scenetale_models.encoder.graphs import detections
 from scenetale_models.encoder.terms import TermPredictor, chances
 from scenetale_models.hardware import small_work
 from scenetale_models.lexicon import SPECIAL, Lexicon
-from scenetale_models.wordlists import CLASS_NUMBERS, CLASSES_OF, OCCASIONS, RELATIVES, VAGUE
+from scenetale_models.wordlists import (
+    CLASS_NUMBERS,
+    CLASSES_OF,
+    LEAST_OCCASION_CHANCE,
+    OCCASIONS,
+    RELATIVES,
+    VAGUE,
+)
 
 MOST_TERMS, MOST_KEYWORDS, MOST_CONCEPTS = 96, 12, 6
-LEAST_KEYWORD_CHANCE, LEAST_OCCASION_CHANCE, SURE_BOX = 0.3, 0.5, 0.9
+LEAST_KEYWORD_CHANCE, SURE_BOX = 0.3, 0.9
 
 
 class Namer:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from scenetale_models.decoder.showing import frame_table
 from scenetale_models.decoder.sight import (
     LENGTHS,
     OBJECTS,
@@ -37,10 +38,6 @@ class Batch(NamedTuple):
     story_sizes: Tensor
     clip_rows: Tensor
     footage: Footage | None
-
-
-def frame_table(lexicon: Lexicon) -> Tensor:
-    return torch.tensor([lexicon.frame_of.get(word, 0) for word in lexicon.words])
 
 
 def coin(like: Tensor, chance: float, dimensions: int = 1) -> Tensor:

@@ -12,12 +12,13 @@ from torch import Tensor
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings
 from scenetale_models.decoder.narrator import LONGEST, Narrator
+from scenetale_models.decoder.showing import frame_table
 from scenetale_models.decoder.sight import TERMS, VOICES, blind, fit
 from scenetale_models.hardware import choose_device
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.manifest import weights_folder
 from scenetale_models.training import sentences
-from scenetale_models.training.batches import Batch, frame_table, with_given_terms
+from scenetale_models.training.batches import Batch, with_given_terms
 from scenetale_models.training.corpus import split_prose
 from scenetale_models.training.learning import write_manifest
 from scenetale_models.training.narration import narration_loss

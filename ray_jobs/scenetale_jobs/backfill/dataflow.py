@@ -30,7 +30,7 @@ _LOSSES = (
     ray.exceptions.NodeDiedError,
     ray.exceptions.OutOfMemoryError,
 )
-_BY_BLOCK = {"batch_size": None, "batch_format": "pyarrow"}
+BY_BLOCK: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
 # Advice to a pipeline's author, which would reach every user's terminal.
 warnings.filterwarnings(
     "ignore", "`ray_remote_args` is deprecated|The maximum number of concurrent"
@@ -98,9 +98,9 @@ class Dataflow:
         def read(block: pa.Table) -> pa.Table:
             return stages.read(block, ray.get(shared))
 
-        dataset = dataset.map_batches(read, **readers, **_BY_BLOCK)
+        dataset = dataset.map_batches(read, **readers, **BY_BLOCK)
         for lasting in self._warm:
-            dataset = dataset.map_batches(lasting.run, **readers, **_BY_BLOCK)
+            dataset = dataset.map_batches(lasting.run, **readers, **BY_BLOCK)
         for stage, models, pool, at_once in [] if self._warm else self._pools:
             actors = ActorPoolStrategy(
                 min_size=1,
@@ -114,7 +114,7 @@ class Dataflow:
             how = {"compute": actors, "max_restarts": 0, **pool.resources}
             how |= pool.batching(self.layout.block_files)
             dataset = dataset.map_batches(stage, fn_constructor_args=[models], **how)
-        yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **_BY_BLOCK))
+        yield from map(unpack, dataset.iter_batches(prefetch_batches=0, **BY_BLOCK))
 
     def _blocks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
         block: list[Item] = []

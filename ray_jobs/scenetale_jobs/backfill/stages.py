@@ -57,11 +57,11 @@ class Models:
         return Decoder(self.settings)
 
 
-def pack(items: Iterable[Item]) -> pa.Table:
+def pack(items: Iterable[object]) -> pa.Table:
     return pa.table({"item": pa.array(map(pickle.dumps, items), pa.large_binary())})
 
 
-def unpack(block: pa.Table) -> list[Item]:
+def unpack(block: pa.Table) -> list[Any]:
     return [pickle.loads(item.as_buffer()) for item in block["item"]]
 
 
