@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import Telling
 from scenetale_core.records import Record
 from scenetale_core.table import Table, one_of, quote
@@ -55,10 +54,7 @@ def _tellable(
     decoder: "Decoder", records: Iterator[Record], refused: dict[str, str]
 ) -> Iterator[Record]:
     for record in records:
-        try:
-            for scene in filter(None, [record.scene, *(s.scene for s in record.segments)]):
-                decoder.check(scene)
-        except ScenetaleError as error:
-            refused[record.uri] = str(error)
+        if refusal := decoder.refusal([record.scene, *(s.scene for s in record.segments)]):
+            refused[record.uri] = refusal
         else:
             yield record

@@ -15,6 +15,12 @@ class Manifest(BaseModel):
     """A version: it changes whenever the weights do."""
     decoder: str
     styles: list[str]
+    earlier_encoders: list[str] = []
+    """Versions with the same graph heads, whose scenes the decoder still tells."""
+
+    @property
+    def tellable(self) -> list[str]:
+        return [self.encoder, *self.earlier_encoders]
 
     def check(self, telling: Telling) -> None:
         if telling.style not in self.styles:

@@ -33,7 +33,7 @@ def tell_albums(
     """
     manifest = read_manifest(settings)
     current = (manifest.decoder, telling) if refresh else None
-    update = StoryUpdate(table, manifest.encoder, options, albums, current)
+    update = StoryUpdate(table, manifest.tellable, options, albums, current)
     update.drop_gone()
     if not update.changed:
         return 0

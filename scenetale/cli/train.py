@@ -34,8 +34,6 @@ def train(
 
         add_style(out, new.style, new.text, new.style_steps, work, settings)
     else:
-        if settings.weights:
-            raise ScenetaleError("--weights is where a new style starts from; data trains afresh")
         from scenetale_models.training import training
 
         training.train(out, sources, plan, work, settings)

@@ -11,7 +11,7 @@ from scenetale_core.stories import albums
 from scenetale_core.stories.options import StoryOptions
 from scenetale_core.stories.outlines import Outline
 from scenetale_core.stories.store import StoredAlbum, StoredStory, StoryTable
-from scenetale_core.table import Table, one_of, quote
+from scenetale_core.table import Table, one_of
 
 # What the driver holds at once: 2 KB a photo to outline, and 15 KB a photo to tell.
 PHOTOS_A_PASS, TOLD_PHOTOS_A_PASS = 100_000, 20_000
@@ -31,14 +31,14 @@ class StoryUpdate:
     def __init__(
         self,
         table: Table,
-        encoder: str,
+        encoders: Collection[str],
         options: StoryOptions,
         only: Collection[str] | None = None,
         refresh: tuple[str, Telling] | None = None,
     ) -> None:
         self.table, self.store, self.refresh = table, StoryTable(table), refresh
         where = albums.HAS_SCENE + ("" if only is None else f" AND {one_of('album', only)}")
-        self.tellable = f"{where} AND encoder = {quote(encoder)}"
+        self.tellable = f"{where} AND {one_of('encoder', encoders)}"
         self.fingerprints = albums.album_fingerprints(table, options, where)
         stored = self.store.fingerprints(only)
         self.gone = stored.keys() - self.fingerprints.keys()

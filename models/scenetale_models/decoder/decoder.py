@@ -1,6 +1,6 @@
 """Scenes in, words out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -26,7 +26,7 @@ BATCH = {"cpu": 64, "cuda": 1024}
 
 
 class Decoder:
-    """Raises OptionError for an unknown style, and whatever `check` does."""
+    """Raises OptionError for an unknown style, and ScenetaleError for a `refusal`."""
 
     def __init__(self, settings: ModelSettings = ModelSettings()) -> None:
         folder, device = weights_folder(settings), choose_device(settings)
@@ -35,14 +35,9 @@ class Decoder:
         self.lexicon = Lexicon.load(folder)
         self.teller = Teller(Narrator.load(folder, self.lexicon, device), self.lexicon)
 
-    def check(self, scene: Scene) -> None:
-        if scene.encoder != self.manifest.encoder:
-            raise ScenetaleError(
-                f"the scene is from encoder {scene.encoder}, and these weights tell those of "
-                f"{self.manifest.encoder}; encode the picture again (`backfill --refresh`)"
-            )
-        if not has_sound_features(scene):
-            raise ScenetaleError("the scene's features are damaged")
+    def refusal(self, scenes: Iterable[Scene | None]) -> str | None:
+        """Why one of these cannot be told, for callers that must go on with the rest."""
+        return next(filter(None, map(self._fault, filter(None, scenes))), None)
 
     def tell(self, scenes: Sequence[Scene], telling: Telling = Telling()) -> list[Caption]:
         self._check_all(scenes, telling)
@@ -90,8 +85,16 @@ class Decoder:
 
     def _check_all(self, scenes: Sequence[Scene], telling: Telling) -> None:
         self.manifest.check(telling)
-        for scene in scenes:
-            self.check(scene)
+        if refusal := self.refusal(scenes):
+            raise ScenetaleError(refusal)
+
+    def _fault(self, scene: Scene) -> str | None:
+        if scene.encoder not in self.manifest.tellable:
+            return (
+                f"the scene is from encoder {scene.encoder}, and these weights tell those of "
+                f"{self.manifest.encoder}; encode the picture again (`backfill --refresh`)"
+            )
+        return None if has_sound_features(scene) else "the scene's features are damaged"
 
 
 def has_sound_features(scene: Scene) -> bool:

@@ -22,12 +22,13 @@ class DetectorNetwork(nn.Module):
     def __init__(self, detr: DetrForObjectDetection) -> None:
         super().__init__()
         self.detr = detr
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]))
-        self.register_buffer("spread", 255 * torch.tensor([0.229, 0.224, 0.225]))
+        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
+        self.register_buffer("spread", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         parts = self.detr.model
-        image = ((pixels.to(self.mean.dtype) - self.mean) / self.spread).permute(0, 3, 1, 2)
+        # Channels first: ONNX Runtime is slow to broadcast over a last axis of three.
+        image = (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.spread
         grid = parts.input_projection(parts.backbone.model(image)[-1])
         # bf16 cannot count positions exactly.
         places = parts.position_embedding(grid[:1].shape, grid.device, torch.float32)

@@ -53,7 +53,11 @@ class CpuNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(
-            int8_file(name, settings.base_models), options, providers=["CPUExecutionProvider"]
+            int8_file(name, settings.base_models),
+            options,
+            providers=["CPUExecutionProvider"],
+            # The fused kernel is three times as slow as its parts.
+            disabled_optimizers=["SkipLayerNormFusion"],
         )
         self.names = [argument.name for argument in self.session.get_inputs()]
         self.threads = ThreadPoolExecutor(count_threads(settings))

@@ -6,11 +6,12 @@ from pathlib import Path
 import torch
 from torch.nn import functional as F
 
+from scenetale_core.options import ModelSettings
 from scenetale_models.checkpoint import load_tensors, save_tensors
 from scenetale_models.decoder.narrator import Design, Narrator
 from scenetale_models.encoder.terms import TermPredictor
 from scenetale_models.lexicon import PAD, Lexicon
-from scenetale_models.manifest import Manifest
+from scenetale_models.manifest import Manifest, read_manifest
 from scenetale_models.training.batches import Batches
 from scenetale_models.training.imagining import Imagination
 from scenetale_models.training.lessons import Lessons
@@ -26,13 +27,19 @@ def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:10]
 
 
-def write_manifest(out: Path) -> None:
+def write_manifest(out: Path, base: Path | None) -> None:
+    """`base` holds the weights whose graph heads these have kept."""
+
     def version(*names: str) -> str:
         return digest(*((out / f"{name}.safetensors").read_bytes() for name in names))
 
-    styles = Lexicon.load(out).styles
+    encoder = version("graphs", "terms")
+    tellable = read_manifest(ModelSettings(weights=base)).tellable if base else []
     manifest = Manifest(
-        encoder=version("graphs", "terms"), decoder=version("narrator"), styles=styles
+        encoder=encoder,
+        decoder=version("narrator"),
+        styles=Lexicon.load(out).styles,
+        earlier_encoders=[earlier for earlier in tellable if earlier != encoder],
     )
     (out / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
@@ -112,4 +119,3 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
     )
     save_tensors(predictor.state_dict(), out / "terms.safetensors")
     narrator.save(out)
-    write_manifest(out)

@@ -1,6 +1,7 @@
 """Turns a corpus into a lexicon, the graph heads and Lessons. This is the part that sees pixels."""
 
 import random
+import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -179,8 +180,13 @@ def hold_out(seen: list[Subject], embeddings: torch.Tensor) -> tuple[list[int], 
     return chosen, (embeddings @ embeddings[chosen].T > TWIN).any(1)
 
 
-def prepare(corpus: Corpus, looker: Looker, out: Path) -> tuple[Lessons, list[Subject]]:
-    """Writes the lexicon and the graph heads to `out`. Also gives the photos that are held out."""
+def prepare(
+    corpus: Corpus, looker: Looker, out: Path, base: Path | None
+) -> tuple[Lessons, list[Subject]]:
+    """Writes a lexicon and graph heads to `out`: new ones, or those of the weights in `base`.
+
+    Also gives the photos that are held out.
+    """
     corpus.subjects += peer_subjects(corpus.unlabelled, looker)
     for tale in corpus.tales:
         tale.sentences = list(map(sentences.as_we, tale.sentences))
@@ -190,13 +196,17 @@ def prepare(corpus: Corpus, looker: Looker, out: Path) -> tuple[Lessons, list[Su
         raise ScenetaleError("the training data holds no photo")
     glimpses = looker.photos([s.file for s in photos if s.file])
     parsed = parse_all(corpus.texts(), looker.work)
-    lexicon = build_lexicon(corpus, parsed)
     descriptions = [parsed[text] for subject in corpus.subjects for text in subject.captions]
-    heads = train_graph_heads(
-        glimpses, [[parsed[t] for t in s.captions] for s in photos], descriptions, lexicon, looker
-    )
+    if base:
+        lexicon = Lexicon.load(base).model_copy(update={"styles": ["plain", *corpus.styles]})
+        shutil.copyfile(base / "graphs.safetensors", out / "graphs.safetensors")
+    else:
+        lexicon = build_lexicon(corpus, parsed)
+        captions = [[parsed[text] for text in photo.captions] for photo in photos]
+        trained = train_graph_heads(glimpses, captions, descriptions, lexicon, looker)
+        save_tensors(trained.state_dict(), out / "graphs.safetensors")
     lexicon.save(out)
-    save_tensors(heads.state_dict(), out / "graphs.safetensors")
+    heads = GraphHeads.load(out, lexicon)
 
     scenes = [
         clip_scene(shots, heads, lexicon)

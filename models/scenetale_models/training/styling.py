@@ -125,4 +125,4 @@ def add_style(
         shutil.copyfile(base / unchanged, out / unchanged)
     lexicon.save(out)
     narrator.save(out)
-    write_manifest(out)
+    write_manifest(out, base)

@@ -3,19 +3,17 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from ray import serve
 
-from scenetale_core.errors import ScenetaleError
 from scenetale_core.media import decode, is_video
 from scenetale_core.options import ModelSettings, Telling
 from scenetale_core.pixels import SIDE, Decoded
 from scenetale_core.records import Record, Story
-from scenetale_core.scene import Scene
 from scenetale_core.second_opinion import SecondOpinion
 from scenetale_core.signatures import HEAD
 from scenetale_core.stories.outlines import Outline
@@ -105,7 +103,7 @@ class DecoderReplica(Batching):
         self.decoder = Decoder(settings)
 
     async def tell(self, record: Record, telling: Telling) -> Answer:
-        if error := self._refusal([record.scene, *(s.scene for s in record.segments)]):
+        if error := self.decoder.refusal([record.scene, *(s.scene for s in record.segments)]):
             return Answer(Record(uri=record.uri, error=error))
         # A long video goes in slices, so that other requests get a turn between them.
         segments = record.segments
@@ -118,21 +116,13 @@ class DecoderReplica(Batching):
 
     async def narrate(self, outline: Outline, telling: Telling) -> Story | str:
         """The story, or why there is none."""
-        if error := self._refusal(outline.scenes):
+        if error := self.decoder.refusal(outline.scenes):
             return error
         [story] = await _on(self.model_thread, narrate, self.decoder, [outline], telling)
         return story
 
     def run(self, jobs: list[tuple[Record, Telling]]) -> list[Record]:
         return _by_telling(jobs, lambda records, how: pipeline.tell(self.decoder, records, how))
-
-    def _refusal(self, scenes: Sequence[Scene | None]) -> str | None:
-        try:
-            for scene in filter(None, scenes):
-                self.decoder.check(scene)
-        except ScenetaleError as error:
-            return str(error)
-        return None
 
 
 class ReviewerReplica(Batching):
