@@ -1,7 +1,11 @@
 """What can be checked of deploy/ without Docker or Kubernetes."""
 
+import json
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +17,7 @@ from scenetale.cli import build_app
 
 DEPLOY = Path(__file__).parent.parent / "deploy"
 KUBERNETES = "1.33"
+KUBERAY = "github.com/ray-project/kuberay/ray-operator@v1.7.0"
 
 SERVICE, JOB, LIVE = (
     yaml.safe_load((DEPLOY / "kubernetes" / f"{name}.yaml").read_text())
@@ -28,6 +33,14 @@ PODS = [
 
 def test_the_live_worker_is_a_valid_deployment():
     assert validate(LIVE, KUBERNETES, strict=True)
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="KubeRay's CRDs come as a Go module")
+def test_the_ray_manifests_fit_kuberays_crds(tmp_path):
+    download = subprocess.check_output(["go", "mod", "download", "-json", KUBERAY], cwd=tmp_path)
+    crds = Path(json.loads(download)["Dir"], "config", "crd", "bases")
+    said = subprocess.check_output([sys.executable, DEPLOY / "check_crds.py", crds], text=True)
+    assert said.splitlines() == ["ray-job.yaml: valid", "ray-service.yaml: valid"]
 
 
 @pytest.mark.parametrize("template", PODS)

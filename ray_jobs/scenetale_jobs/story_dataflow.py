@@ -14,9 +14,10 @@ from scenetale_core.stories.albums import outline_glances
 from scenetale_core.stories.options import StoryOptions
 from scenetale_core.stories.outlines import Outline
 from scenetale_core.stories.store import StoredStory
-from scenetale_jobs.backfill.dataflow import BY_BLOCK, for_pool, one_line_errors, quiet
+from scenetale_jobs.backfill.dataflow import for_pool
 from scenetale_jobs.backfill.layout import lay_out
 from scenetale_jobs.backfill.stages import Models, pack, unpack
+from scenetale_jobs.datasets import BY_BLOCK, despite_losses, one_line_errors, quiet
 from scenetale_models.stored_stories import narrate_to_store
 from scenetale_models.stories import STORIES_AT_ONCE
 
@@ -28,7 +29,8 @@ def outline(glances: pa.Table, options: StoryOptions) -> Iterator[Outline]:
         return pack(outline_glances(album, options))
 
     albums = _dataset(glances, PHOTOS_A_BLOCK).groupby("album")
-    return _results(albums.map_groups(outline_one, batch_format="pyarrow"))
+    with one_line_errors():
+        yield from _results(albums.map_groups(outline_one, batch_format="pyarrow"))
 
 
 def tell(
@@ -36,16 +38,25 @@ def tell(
 ) -> Iterator[StoredStory]:
     # Nothing else runs by now, so the storytellers take the place of the encoders.
     pool = lay_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings).encoders
-    size = min(pool.size, math.ceil(len(outlines) / STORIES_AT_ONCE))
-    told = _dataset(pack(outlines), STORIES_AT_ONCE).map_batches(
-        Storyteller,
-        fn_constructor_args=[for_pool(Models(telling, settings), pool)],
-        compute=ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
-        max_restarts=0,  # as in backfill's pools
-        **pool.resources,
-        **pool.batching(STORIES_AT_ONCE),
-    )
-    return _results(told)
+    untold = {(outline.album, outline.event): outline for outline in outlines}
+
+    def attempt() -> Iterator[StoredStory]:
+        if not untold:
+            return
+        size = min(pool.size, math.ceil(len(untold) / STORIES_AT_ONCE))
+        told = _dataset(pack(list(untold.values())), STORIES_AT_ONCE).map_batches(
+            Storyteller,
+            fn_constructor_args=[for_pool(Models(telling, settings), pool)],
+            compute=ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+            max_restarts=0,
+            **pool.resources,
+            **pool.batching(STORIES_AT_ONCE),
+        )
+        for story in _results(told):
+            del untold[story.album, story.event]
+            yield story
+
+    return despite_losses(attempt)
 
 
 class Storyteller:
@@ -68,7 +79,6 @@ def _dataset(rows: pa.Table, block_rows: int) -> Dataset:
 
 
 def _results(dataset: Dataset) -> Iterator[Any]:
-    with one_line_errors():
-        for block in dataset.iter_batches(prefetch_batches=0, **BY_BLOCK):
-            # Sorting may leave a block empty, and then without columns.
-            yield from unpack(block) if len(block) else ()
+    for block in dataset.iter_batches(prefetch_batches=0, **BY_BLOCK):
+        # Sorting may leave a block empty, and then without columns.
+        yield from unpack(block) if len(block) else ()

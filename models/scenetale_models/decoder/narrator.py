@@ -22,6 +22,7 @@ from scenetale_models.decoder.sight import (
     VOICES,
     Footage,
     Sight,
+    places_of,
 )
 from scenetale_models.decoder.transformer import Cache, Layer
 from scenetale_models.encoder.base_models import WIDTH
@@ -170,9 +171,7 @@ class Narrator(nn.Module):
         ]
         tokens, shown = (torch.cat(side, 1) for side in zip(*parts))
         # Most places are empty for any one task.
-        order = shown.byte().argsort(dim=1, descending=True, stable=True)[
-            :, : int(shown.sum(1).max())
-        ]
+        order = places_of(shown)
         tokens, shown = tokens.take_along_dim(order[..., None], 1), shown.gather(1, order)
         for layer in self.readers:
             tokens = layer(tokens, shown[:, None, None])

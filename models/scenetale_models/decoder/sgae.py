@@ -19,6 +19,10 @@ class Neighbours(MessagePassing):
     def forward(self, x: Tensor, edge_index: Tensor, edges: Tensor, weight: Tensor) -> Tensor:
         return self.propagate(edge_index, x=x, edges=edges, weight=weight)
 
+    def propagate(self, edge_index: Tensor, **inputs: Tensor) -> Tensor:
+        """Unless this is overridden, each process compiles it, and leaves a temporary file."""
+        return super().propagate(edge_index, **inputs)
+
     def message(self, x_i: Tensor, x_j: Tensor, edges: Tensor, weight: Tensor) -> Tensor:
         return self.g(torch.cat([x_i, x_j, edges], -1)).to(x_i.dtype) * weight[:, None]
 

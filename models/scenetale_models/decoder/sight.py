@@ -80,6 +80,17 @@ def blind(count: int, device: torch.device | str = "cpu") -> Sight:
     )
 
 
+def places_of(wanted: Tensor) -> Tensor:
+    """The places of each row's wanted values, first; as many as the fullest row has."""
+    order = wanted.byte().argsort(dim=1, descending=True, stable=True)
+    return order[:, : int(wanted.sum(1).max())]
+
+
+def turn_in_story(place: Tensor, size: Tensor) -> Tensor:
+    """A Sight's `turn`, for the sentence at `place` in a story of `size`."""
+    return torch.where(place == 0, 1, 2 + (place + 1 == size)) * (size > 1)
+
+
 def fit(rows: list, *shape: int) -> Tensor:
     """Ragged lists of whole numbers, cut or padded with zeros to [len(rows), *shape]."""
 

@@ -11,7 +11,16 @@ from scenetale_models.decoder.guide import Guide, Manner
 from scenetale_models.decoder.narrator import LONGEST, Narrator
 from scenetale_models.decoder.search import Gains, Writer
 from scenetale_models.decoder.showing import frame_table, show, show_footage
-from scenetale_models.decoder.sight import LENGTHS, PREVIOUS, TERMS, VOICES, Sight, blind, fit
+from scenetale_models.decoder.sight import (
+    LENGTHS,
+    PREVIOUS,
+    TERMS,
+    VOICES,
+    Sight,
+    blind,
+    fit,
+    turn_in_story,
+)
 from scenetale_models.lexicon import PAD, Lexicon
 
 MANNERS = {
@@ -75,7 +84,7 @@ class Teller:
             going = (sizes > turn).nonzero()[:, 0]
             rows = (sizes.cumsum(0) - sizes)[going] + turn
             earlier = rows[:, None] - 1 - torch.arange(min(turn, REMEMBERED))
-            stage = 2 + (sizes[going] == turn + 1) if turn else (sizes[going] > 1).long()
+            stage = turn_in_story(torch.tensor(turn), sizes[going])
             previous = sentences[rows - 1, :PREVIOUS] * bool(turn)
             shown = [scenes[row] for row in rows]
             chances = guide.chances(shown)

@@ -16,6 +16,7 @@ from scenetale_models.decoder.sight import (
     Footage,
     Sight,
     blind,
+    turn_in_story,
 )
 from scenetale_models.encoder.terms import TermPredictor, chances
 from scenetale_models.lexicon import SPECIAL, Lexicon
@@ -100,7 +101,7 @@ class Batches:
         sight = sight._replace(length=length * coin(length, 0.4 * shaken))
 
         turn = torch.arange(stories.shape[1], device=rows.device)
-        stage = torch.where(turn == 0, 1, 2 + (turn + 1 == sizes[:, None])) * (sizes[:, None] > 1)
+        stage = turn_in_story(turn, sizes[:, None])
         sight.turn[len(lone) :] = stage[told]
         before = lessons.words[stories.roll(1, 1), :PREVIOUS] * (turn > 0)[:, None]
         sight.previous[len(lone) :] = before[told]

@@ -63,6 +63,16 @@ def new_narrator(lessons: Lessons, lexicon: Lexicon, design: Design) -> Narrator
     return narrator
 
 
+def inherit(narrator: Narrator, lexicon: Lexicon, base: Path) -> None:
+    """Goes on from the narrator in `base`, if that has the same design and styles."""
+    theirs = Lexicon.load(base)
+    earlier = Narrator.load(base, theirs, "cpu")
+    design = earlier.design.model_copy(update={"dropout": narrator.design.dropout})
+    if design == narrator.design and theirs.styles == lexicon.styles:
+        learned = dict(earlier.named_parameters(), meanings=earlier.meanings)
+        narrator.load_state_dict(learned, strict=False)
+
+
 def term_predictor(
     lessons: Lessons, imagination: Imagination, plan: Plan, work: Path
 ) -> TermPredictor:
@@ -74,7 +84,7 @@ def term_predictor(
     return predictor
 
 
-def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
+def learn(lessons: Lessons, plan: Plan, work: Path, out: Path, base: Path | None) -> None:
     """`out` holds the lexicon and the graph heads already; `work` is for these lessons alone."""
     torch.manual_seed(plan.seed)
     lexicon, imagination = Lexicon.load(out), Imagination(lessons)
@@ -101,6 +111,8 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
         teacher = Teacher(model, plan.trl_top_k, plan.trl_temperature, plan.trl_lambda)
 
     narrator = new_narrator(lessons, lexicon, design)
+    if base:
+        inherit(narrator, lexicon, base)
 
     def check() -> str:
         if not len(batches.held_out):
@@ -119,3 +131,4 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path) -> None:
     )
     save_tensors(predictor.state_dict(), out / "terms.safetensors")
     narrator.save(out)
+    write_manifest(out, base)

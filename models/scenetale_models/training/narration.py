@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from scenetale_models.decoder.narrator import Narrator
-from scenetale_models.decoder.sight import blind
+from scenetale_models.decoder.sight import blind, places_of
 from scenetale_models.lexicon import DRESS, PAD, START
 from scenetale_models.training.batches import Batch
 from scenetale_models.training.optimising import reduced_precision
@@ -28,12 +28,6 @@ class Teacher:
     weight: float
 
 
-def _first(wanted: Tensor) -> Tensor:
-    """The places of each row's wanted values, first; as many as the fullest row has."""
-    order = wanted.byte().argsort(dim=1, descending=True, stable=True)
-    return order[:, : int(wanted.sum(1).max())]
-
-
 def predictions(narrator: Narrator, batch: Batch, among: Tensor) -> tuple[Tensor, Tensor]:
     """The logits of the words `among`, and the right word, for each place in the batch."""
     words, sight, sentences = narrator.vocabulary(), batch.sight, batch.words
@@ -50,7 +44,7 @@ def predictions(narrator: Narrator, batch: Batch, among: Tensor) -> tuple[Tensor
     reading = narrator.read(sight, context, words)
 
     in_skeleton = batch.in_skeleton[batch.wanted] if narrator.design.skeleton else sentences != PAD
-    skeletons = (sentences * in_skeleton).gather(1, _first(in_skeleton))
+    skeletons = (sentences * in_skeleton).gather(1, places_of(in_skeleton))
     given = F.pad(skeletons, (1, 0), value=START)
     answers = F.pad(skeletons, (0, 1)).scatter(1, in_skeleton.sum(1, keepdim=True), DRESS)
     x = narrator.inputs(given, slice(given.shape[1]), 0, words)
@@ -60,7 +54,7 @@ def predictions(narrator: Narrator, batch: Batch, among: Tensor) -> tuple[Tensor
         aims = narrator.aims(skeletons, reading.memory, words).take_along_dim(due[..., None], 1)
         x = torch.cat([x, narrator.inputs(given, slice(given.shape[1]), 1, words) + aims], 1)
         answers = torch.cat([answers, sentences], 1)
-    order = _first(answers != PAD)
+    order = places_of(answers != PAD)
     x, answers = x.take_along_dim(order[..., None], 1), answers.gather(1, order)
     causal = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).tril()
     states = narrator.write(x, causal, reading)[answers != PAD]

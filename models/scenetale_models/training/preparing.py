@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.scene import Scene
-from scenetale_models.checkpoint import save_tensors
+from scenetale_models.checkpoint import load_tensors, save_tensors
 from scenetale_models.decoder.narrator import LONGEST
 from scenetale_models.decoder.showing import label_word, relation_row, show, show_footage
 from scenetale_models.decoder.sight import GIST_WIDTH, OBJECTS, RELATIONS, VOICES, fit
@@ -180,6 +180,21 @@ def hold_out(seen: list[Subject], embeddings: torch.Tensor) -> tuple[list[int], 
     return chosen, (embeddings @ embeddings[chosen].T > TWIN).any(1)
 
 
+def gist_space(
+    embeddings: torch.Tensor, words: torch.Tensor, base: Path | None
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """-> the embeddings' centre, and the map from centred ones to gists"""
+    if base:
+        known = load_tensors(base / "narrator.safetensors")
+        return known["centre"], known["to_gist"]
+    centred = F.normalize(embeddings - embeddings.mean(0), dim=-1)
+    # The words' own axes keep what no training photo shows.
+    axes = principal_axes(
+        torch.cat([centred / len(centred) ** 0.5, 0.5 * words / len(words) ** 0.5]), GIST_WIDTH
+    )
+    return embeddings.mean(0), axes / (centred @ axes).std().clamp(min=1e-2)
+
+
 def prepare(
     corpus: Corpus, looker: Looker, out: Path, base: Path | None
 ) -> tuple[Lessons, list[Subject]]:
@@ -220,13 +235,9 @@ def prepare(
     words = torch.from_numpy(
         looker.texts([f"a photo of {w}" for w in lexicon.words[: lexicon.term_count]])
     )
-    words, centre = F.normalize(words - words.mean(0), dim=-1), embeddings.mean(0)
+    words = F.normalize(words - words.mean(0), dim=-1)
+    centre, to_gist = gist_space(embeddings, words, base)
     centred = F.normalize(embeddings - centre, dim=-1)
-    # The words' own axes keep what no training photo shows.
-    axes = principal_axes(
-        torch.cat([centred / len(centred) ** 0.5, 0.5 * words / len(words) ** 0.5]), GIST_WIDTH
-    )
-    to_gist = axes / (centred @ axes).std().clamp(min=1e-2)
 
     def gist_of(embedding: torch.Tensor) -> torch.Tensor:
         return F.normalize(embedding - centre, dim=-1) @ to_gist

@@ -11,7 +11,7 @@ from scenetale_core.options import ModelSettings
 from scenetale_models.hardware import choose_device
 from scenetale_models.manifest import read_manifest
 from scenetale_models.training.corpus import Corpus, read_coco, read_corpus
-from scenetale_models.training.learning import digest, learn, write_manifest
+from scenetale_models.training.learning import digest, learn
 from scenetale_models.training.lessons import Lessons
 from scenetale_models.training.looking import Looker
 from scenetale_models.training.plan import Plan, Sources
@@ -38,7 +38,7 @@ def gather_corpus(sources: Sources) -> Corpus:
 def prepare_lessons(sources: Sources, work: Path, settings: ModelSettings) -> Path:
     """-> the folder of this data's lessons, which are made unless an earlier run left them."""
     corpus = gather_corpus(sources)
-    base = read_manifest(settings).encoder if settings.weights else ""
+    base = repr(read_manifest(settings)) if settings.weights else ""
     folder = work / f"lessons-{digest(f'{corpus!r}{base}'.encode())}"
     if not (folder / "lessons.npz").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,8 +61,8 @@ def train(out: Path, sources: Sources, plan: Plan, work: Path, settings: ModelSe
     out.mkdir(parents=True, exist_ok=True)
     for name in ("lexicon.json", "graphs.safetensors"):
         shutil.copyfile(folder / name, out / name)
-    learn(Lessons.load(folder / "lessons.npz", choose_device(settings)), plan, folder, out)
-    write_manifest(out, settings.weights)
+    lessons = Lessons.load(folder / "lessons.npz", choose_device(settings))
+    learn(lessons, plan, folder, out, settings.weights)
 
 
 def require_unused(out: Path) -> None:

@@ -1,40 +1,30 @@
 """The Ray Data pipeline: read on CPU tasks, then perceive and tell in actor pools."""
 
 import dataclasses
-import logging
 import random
-import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import ray
-from ray.data import ActorPoolStrategy, DataContext, TaskPoolStrategy
+from ray.data import ActorPoolStrategy, TaskPoolStrategy
 
-from scenetale_core.errors import ScenetaleError
 from scenetale_jobs.backfill import stages
 from scenetale_jobs.backfill.layout import READER_CPUS, Pool, lay_out
 from scenetale_jobs.backfill.reading import Item
 from scenetale_jobs.backfill.stages import Models, Perceive, Tell, pack, unpack
+from scenetale_jobs.datasets import (
+    BY_BLOCK,
+    PATIENCE_SECONDS,
+    despite_losses,
+    one_line_errors,
+    quiet,
+)
 
 # A block is committed whole, so it must not hold many long videos.
 BLOCK_BYTES_PER_FILE = 8 << 20
-PATIENCE_SECONDS, SLOWEST_BYTES_PER_SECOND = 1800, 100_000
-MOST_LOSSES_IN_A_ROW = 3
-
-_LOSSES = (
-    ray.exceptions.RayActorError,
-    ray.exceptions.ObjectLostError,
-    ray.exceptions.NodeDiedError,
-    ray.exceptions.OutOfMemoryError,
-)
-BY_BLOCK: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
-# Advice to a pipeline's author, which would reach every user's terminal.
-warnings.filterwarnings(
-    "ignore", "`ray_remote_args` is deprecated|The maximum number of concurrent"
-)
+SLOWEST_BYTES_PER_SECOND = 100_000
 
 
 class Dataflow:
@@ -59,25 +49,22 @@ class Dataflow:
 
     def run(self, items: Iterable[Item], known: np.ndarray) -> Iterator[list[Item]]:
         """Blocks of finished items, in no order. If an actor is lost, new pools do the rest."""
-        blocks, patience, losses = [], PATIENCE_SECONDS, 0
+        blocks, patience = [], PATIENCE_SECONDS
         for block in self._blocks(items):
             blocks.append(pack(block))
             seconds = sum(item.file.size for item in block) // SLOWEST_BYTES_PER_SECOND
             patience = max(patience, seconds)
-        with one_line_errors():
-            while blocks:
-                finished: set[str] = set()
-                try:
-                    for block in self._stream(blocks, known, patience):
-                        finished.update(item.file.uri for item in block)
-                        yield block
-                    return
-                except ray.exceptions.RayError as error:
-                    losses = 1 if finished else losses + 1
-                    if not isinstance(_root(error), _LOSSES) or losses > MOST_LOSSES_IN_A_ROW:
-                        raise
+        finished: set[str] = set()
+
+        def attempt() -> Iterator[list[Item]]:
+            if finished:
                 rest = (i for b in blocks for i in unpack(b) if i.file.uri not in finished)
-                blocks = list(map(pack, self._blocks(rest)))
+                blocks[:] = list(map(pack, self._blocks(rest)))
+            for block in self._stream(blocks, known, patience) if blocks else ():
+                finished.update(item.file.uri for item in block)
+                yield block
+
+        return despite_losses(attempt)
 
     def load_models(self) -> None:
         with one_line_errors():
@@ -110,7 +97,6 @@ class Dataflow:
                 max_concurrent_calls_per_actor=at_once,
                 enable_true_multi_threading=True,
             )
-            # Ray's own restarts have no end, and it prints an error at the mere asking for them.
             how = {"compute": actors, "max_restarts": 0, **pool.resources}
             how |= pool.batching(self.layout.block_files)
             dataset = dataset.map_batches(stage, fn_constructor_args=[models], **how)
@@ -151,37 +137,3 @@ def for_pool(models: Models, pool: Pool) -> Models:
     update = {name: path and path.absolute() for name, path in paths.items()}
     settings = models.settings.model_copy(update={**update, "threads": pool.threads})
     return dataclasses.replace(models, settings=settings)
-
-
-@contextmanager
-def quiet(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """A dataset keeps the context in which it was made. Ray's log files still get everything."""
-    for handler in logging.getLogger("ray.data").handlers:
-        if handler.name == "console":
-            handler.setLevel(logging.CRITICAL)
-    context = DataContext.get_current().copy()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    context.raise_original_map_exception = True
-    context.execution_no_progress_timeout_s = patience
-    with DataContext.current(context):
-        yield
-
-
-@contextmanager
-def one_line_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
-        cause = _root(error)
-        if isinstance(cause, ScenetaleError):
-            raise cause from None
-        line = str(cause).strip().partition("\n")[0]
-        raise ScenetaleError(
-            f"the job stopped, and a rerun goes on from there: {type(cause).__name__}: {line}"
-        ) from error
-
-
-def _root(error: Any) -> BaseException:
-    while isinstance(error, ray.exceptions.RayTaskError):
-        error = error.cause
-    return error
