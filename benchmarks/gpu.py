@@ -5,6 +5,7 @@ not captions: they find no boxes, and the decoder tells what it makes of their n
 """
 
 import argparse
+import io
 import tempfile
 import time
 from pathlib import Path
@@ -12,11 +13,12 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 import torch
+import torchvision
 import transformers
 from PIL import Image
 
 from scenetale_core.options import ModelSettings, Telling
-from scenetale_core.pixels import to_pixels
+from scenetale_core.pixels import SIDE, to_pixels
 from scenetale_models.decoder.decoder import Decoder
 from scenetale_models.encoder.encoder import Encoder
 
@@ -35,6 +37,26 @@ def rate(work, items, *arguments):
     for _ in range(3):
         work(items, *arguments)
     return 3 * len(items) / (time.perf_counter() - started)
+
+
+def large_jpeg():
+    noise = np.random.default_rng(0).normal(0, 5, (3000, 4000, 3))
+    pixels = Image.fromarray(skimage.data.astronaut()).resize((4000, 3000)) + noise
+    Image.fromarray(pixels.clip(0, 255).astype("u1")).save(file := io.BytesIO(), "jpeg", quality=90)
+    return file.getvalue()
+
+
+def read_on_a_core(files):
+    for content in files:
+        image = Image.open(io.BytesIO(content))
+        image.draft("RGB", (SIDE, SIDE))
+        to_pixels(image)
+
+
+def read_on_the_gpu(files):
+    contents = [torch.frombuffer(bytearray(content), dtype=torch.uint8) for content in files]
+    for image in torchvision.io.decode_jpeg(contents, device="cuda"):
+        torchvision.transforms.functional.resize(image, [SIDE, SIDE]).cpu()
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -56,3 +78,6 @@ for size in (1, 128, 1024):
 print(f"restyled: {rate(decoder.tell, scenes, Telling(style='romantic')):.0f} captions/s")
 albums = [scenes[start : start + 5] for start in range(0, 1000, 5)]
 print(f"stories of five photos: {rate(decoder.tell_stories, albums):.0f} a second")
+files = [large_jpeg()] * 16
+for read in (read_on_a_core, read_on_the_gpu):
+    print(f"12-megapixel JPEGs, {read.__name__}: {rate(read, files):.0f} a second")

@@ -7,6 +7,9 @@ import pytest
 
 from fixtures.pictures import sample
 from scenetale import Captioner
+from scenetale_core.options import ModelSettings
+from scenetale_models.decoder.decoder import Decoder
+from scenetale_models.manifest import SHIPPED
 
 CAPTIONS = {
     "astronaut": "A smiling woman holding a white helmet near a flag.",
@@ -39,6 +42,17 @@ def test_weights_trained_on_coco_format_data_learn_it(data, cli, tmp_path):
     figures = json.loads(done.stdout)
     assert figures["precision"] > 0.8 and figures["meteor"] > 30
     assert "already holds weights" in cli("train", out, "--coco", *labels).stderr
+
+
+def test_weights_trained_on_from_others_tell_their_scenes(data, cli, captioner, tmp_path):
+    labels, out = ["--coco", data / "captions.json", "--images", data], tmp_path / "weights"
+    small = ["--steps", 4, "--batch", 8, "--term-steps", 4, "--width", 64, "--without", "trl"]
+    base = ["--weights", SHIPPED, "--work", tmp_path / "work"]
+    done = cli("train", out, *labels, *small, *base)
+    assert done.returncode == 0, done.stderr
+    [record], decoder = captioner.caption(data / "coffee.jpg"), Decoder(ModelSettings(weights=out))
+    assert decoder.manifest.encoder != record.scene.encoder
+    assert decoder.tell([record.scene])[0].caption
 
 
 def test_a_style_is_added_from_text_and_the_others_stay(data, cli, captioner, tmp_path):

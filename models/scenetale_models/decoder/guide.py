@@ -46,10 +46,10 @@ def sense(word: str, lexicon: Lexicon) -> int:
 
 
 class Guide:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, device: torch.device | str = "cpu") -> None:
         self.lexicon = lexicon
-        self.term_of = torch.tensor(lexicon.term_of)
-        self.sense_of = torch.tensor([sense(word, lexicon) for word in lexicon.words])
+        self.term_of = torch.tensor(lexicon.term_of, device=device)
+        self.sense_of = self.term_of.new_tensor([sense(word, lexicon) for word in lexicon.words])
         self.vague = self.among(wordlists.VAGUE)
         self.content = self.term_of != PAD
         self.concrete = self.among(lexicon.concrete)
@@ -65,7 +65,7 @@ class Guide:
         self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
 
     def among(self, words: Iterable[str]) -> Tensor:
-        found = torch.zeros(len(self.lexicon.words), dtype=torch.bool)
+        found = torch.zeros_like(self.term_of, dtype=torch.bool)
         found[[self.lexicon.ids[word] for word in words if word in self.lexicon.ids]] = True
         return found
 
@@ -75,11 +75,11 @@ class Guide:
         for row, scene in zip(chances.numpy(), scenes):
             row[[self.lexicon.ids.get(term, PAD) for term in scene.terms]] = [*scene.terms.values()]
         chances[:, PAD] = 0
-        return chances[:, self.term_of]
+        return chances.to(self.term_of.device)[:, self.term_of]
 
     def forms_of(self, words: Tensor) -> Tensor:
         """[rows, N] -> [rows, words]: which words share a term with one of the row's."""
-        said = torch.zeros(len(words), len(self.term_of), dtype=torch.bool)
+        said = self.content.new_zeros(len(words), len(self.term_of))
         return said.scatter(1, self.term_of[words], True)[:, self.term_of] & self.content
 
     def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
@@ -91,8 +91,9 @@ class Guide:
     ) -> Tensor:
         """NEVER for what would be invented or unkind. An album's name may vouch for a word."""
         boxes = [[t for t in scene.objects if t.label == "person" and t.box] for scene in scenes]
-        boxed = torch.tensor([[bool(people)] for people in boxes])
-        clear = torch.tensor([[any(prominence(t) >= CLEAR_PERSON for t in ts)] for ts in boxes])
+        truths = self.people.new_tensor
+        boxed = truths([[bool(people)] for people in boxes])
+        clear = truths([[any(prominence(t) >= CLEAR_PERSON for t in ts)] for ts in boxes])
         # Someone in clear view is there, however the chance is split between man and woman.
         least = torch.where(boxed, BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE)
         least = torch.where(clear, CLEAR_PERSON_CHANCE, least)

@@ -85,26 +85,17 @@ class Beams:
 class Writer:
     def __init__(self, narrator: Narrator, guide: Guide) -> None:
         self.narrator, self.words = narrator, narrator.vocabulary().detach()
-        self.sense_of, self.endings, self.nouns, self.people, self.said_of_people = (
-            table.to(self.words.device)
-            for table in (
-                guide.sense_of,
-                guide.endings,
-                guide.nouns,
-                guide.people,
-                guide.said_of_people,
-            )
-        )
+        self.guide = guide
 
     def skeletons(self, reading: Reading, gains: Gains, openings: Tensor | None = None) -> Tensor:
         """`openings` are first two words to avoid [B, N, 2]. -> words [B, LONGEST]"""
-        beams = Beams(reading, gains, self.sense_of, SKELETON_BEAMS, START)
+        beams = Beams(reading, gains, self.guide.sense_of, SKELETON_BEAMS, START)
         longest = LONGEST_SKELETON if self.narrator.design.skeleton else LONGEST
         for step in range(longest + 1):
             last = beams.tokens[..., -1]
             scores = self._next(self.narrator.inputs(last, step, 0, self.words), None, beams)
             if step >= 2:
-                ending = scores[..., DRESS] + NEVER * ~self.endings[last]
+                ending = scores[..., DRESS] + NEVER * ~self.guide.endings[last]
                 beams.close(beams.scores + ending, beams.tokens[..., 1:])
             if step == 1 and openings is not None:
                 used = openings[beams.scenes, None]
@@ -121,7 +112,7 @@ class Writer:
         if not narrator.design.skeleton:
             return skeletons
         skeletons = skeletons[:, : int(sizes.max())]
-        beams = Beams(reading, gains, self.sense_of, ATTRIBUTE_BEAMS, DRESS)
+        beams = Beams(reading, gains, self.guide.sense_of, ATTRIBUTE_BEAMS, DRESS)
         given = torch.nn.functional.pad(skeletons, (1, 0), value=START)
         causal = torch.ones(
             given.shape[1], given.shape[1], dtype=torch.bool, device=given.device
@@ -144,9 +135,9 @@ class Writer:
             beams.close((beams.scores + onward[..., 0]).masked_fill(left > 1, -torch.inf), whole)
 
             scores.scatter_(2, due[..., None], -torch.inf)
-            scores += NEVER * (self.people[due][..., None] & ~self.said_of_people)
+            scores += NEVER * (self.guide.people[due][..., None] & ~self.guide.said_of_people)
             scores, words = beams.candidates(scores, said, run > 0)  # the article comes first
-            full = ~self.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
+            full = ~self.guide.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
             scores = scores.masked_fill(full[..., None], -torch.inf)
             onward = onward.masked_fill((left <= 1)[..., None], -torch.inf)
             origin = beams.advance(

@@ -43,12 +43,13 @@ REMEMBERED = 8
 
 class Teller:
     def __init__(self, narrator: Narrator, lexicon: Lexicon) -> None:
-        self.narrator, self.lexicon, self.guide = narrator, lexicon, Guide(lexicon)
+        self.narrator, self.lexicon, self.device = narrator, lexicon, narrator.centre.device
+        self.guide = Guide(lexicon, self.device)
         self.writer = Writer(narrator, self.guide)
-        self.words, self.device = self.writer.words, self.writer.words.device
+        self.words = self.writer.words
         # A style may colour what is there, and is not pushed to add to it.
-        self.no_thing = ~self.guide.among(lexicon.things)[self.guide.term_of].to(self.device)
-        self.frames = frame_table(lexicon)
+        self.no_thing = ~self.guide.among(lexicon.things)[self.guide.term_of]
+        self.frames = frame_table(lexicon).to(self.device)
 
     def describe(
         self, scenes: Sequence[Scene], telling: Telling
@@ -62,8 +63,7 @@ class Teller:
         chances = guide.chances(scenes)
         bans = guide.bans(scenes, chances, telling.style)
         gains = guide.gains(chances, manner, guide.content) + bans
-        sight = show(scenes, self.lexicon, self._gist_of)
-        sentences, skeletons = self._write(sight, context, gains, manner, telling)
+        sentences, skeletons = self._write(self._show(scenes), context, gains, manner, telling)
         if telling.style != "plain":
             sentences, skeletons = self._restyle(sentences, chances, bans, telling)
         return list(zip(self._spelled(sentences), self._spelled(skeletons)))
@@ -76,15 +76,15 @@ class Teller:
         style = self.lexicon.styles.index(telling.style)
         scenes = [scene for album in albums for scene in album]
         sizes = torch.tensor([len(album) for album in albums])
-        sight = show(scenes, self.lexicon, self._gist_of)
-        context = self.narrator.album_context(sight.to(self.device), sizes, self.words)
-        sentences = torch.zeros(len(scenes), LONGEST, dtype=torch.long)
+        sight = self._show(scenes)
+        context = self.narrator.album_context(sight, sizes, self.words)
+        sentences = sight.terms.new_zeros(len(scenes), LONGEST)
         skeletons = sentences.clone()
         for turn in range(int(sizes.max())):
             going = (sizes > turn).nonzero()[:, 0]
             rows = (sizes.cumsum(0) - sizes)[going] + turn
             earlier = rows[:, None] - 1 - torch.arange(min(turn, REMEMBERED))
-            stage = turn_in_story(torch.tensor(turn), sizes[going])
+            stage = turn_in_story(torch.tensor(turn), sizes[going]).to(self.device)
             previous = sentences[rows - 1, :PREVIOUS] * bool(turn)
             shown = [scenes[row] for row in rows]
             chances = guide.chances(shown)
@@ -99,7 +99,7 @@ class Teller:
                 manner,
                 telling,
                 style,
-                skeletons[earlier, :2].to(self.device),
+                skeletons[earlier, :2],
             )
         return self._spelled(sentences)
 
@@ -114,8 +114,8 @@ class Teller:
         # A style's sentences hold fewer terms than a caption, and need room for their own words.
         most = STYLED_TERMS + max(0, round(telling.objects + telling.attributes))
         kept = (own * (sure >= sure.topk(most).values[:, -1:]) * (sure > 0)).tolist()
-        terms = fit([[term for term in row if term != PAD] for row in kept], TERMS)
-        sight = blind(len(plain))._replace(terms=terms, frames=self.frames[terms])
+        terms = fit([[term for term in row if term != PAD] for row in kept], TERMS).to(self.device)
+        sight = blind(len(plain), self.device)._replace(terms=terms, frames=self.frames[terms])
         sight.style.fill_(style)
         sight.length.copy_(((terms != PAD).sum(1) + FLOURISH).clamp(max=LENGTHS - 1))
         given = guide.forms_of(terms)
@@ -123,7 +123,7 @@ class Teller:
         # Each caption is denied half of the style's words, or all would end in its pet phrase.
         denied = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double()) > 0
         denied &= ~given & ~guide.among(self.lexicon.private.get(telling.style, []))
-        gains += bans - DENIED * denied * self.narrator.accents[style].cpu()
+        gains += bans - DENIED * denied * self.narrator.accents[style]
         return self._write(sight, self._no_context(len(plain)), gains, manner, Telling(), style)
 
     def _write(
@@ -140,8 +140,7 @@ class Teller:
         if manner.length:
             length = round(manner.length + WORDS_PER_OBJECT * telling.objects)
             sight.length.fill_(min(max(length, 3), LENGTHS - 1))
-        reading = self.narrator.read(sight.to(self.device), context, self.words)
-        gains = gains.to(self.device)
+        reading = self.narrator.read(sight, context, self.words)
         flair = manner.accent * self.narrator.accents[style] * self.no_thing
         adorns = self.narrator.attributive > ATTRIBUTIVE
         bare, dressed = (flair * ~adorns, flair * adorns) if style else (None, None)
@@ -149,7 +148,10 @@ class Teller:
         skeletons = self.writer.skeletons(reading, Gains(gains + ease, bare), openings)
         colour = manner.colour + NATS_PER_ATTRIBUTE * telling.attributes
         sentences = self.writer.dress(reading, Gains(gains + colour, dressed), skeletons)
-        return sentences.cpu(), skeletons.cpu()
+        return sentences, skeletons
+
+    def _show(self, scenes: Sequence[Scene]) -> Sight:
+        return show(scenes, self.lexicon, self._gist_of).to(self.device)
 
     def _gist_of(self, embedding: Tensor) -> Tensor:
         return self.narrator.gist_of(embedding.to(self.device)).cpu()

@@ -1,6 +1,7 @@
 """The one look at the pixels: everything later is computed from a Glimpse."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scenetale_core.pixels import Pixels, to_pixels
 from scenetale_models.encoder.base_models import SIGLIP_SIDE
 from scenetale_models.encoder.regions import MOST_BOXES, VIEWS, log_coverage, overlap
 from scenetale_models.encoder.runtime import open_network
+from scenetale_models.hardware import count_threads
 
 LEAST_SCORE, SAME_THING = 0.25, 0.6
 
@@ -47,15 +49,20 @@ def best_detections(classes: np.ndarray, centred: np.ndarray) -> tuple[np.ndarra
     )
 
 
+def shrunk(pixels: Pixels) -> Pixels:
+    return to_pixels(Image.fromarray(pixels), SIGLIP_SIDE)
+
+
 class Backbones:
     def __init__(self, settings: ModelSettings) -> None:
         self.detector = open_network("detector", settings)
         self.vision = open_network("vision", settings)
+        self.threads = ThreadPoolExecutor(count_threads(settings))
 
     def look(self, pictures: Sequence[Pixels]) -> Glimpses:
+        smaller = self.threads.map(shrunk, pictures)  # while the detector works
         found = map(best_detections, *self.detector(np.stack(pictures)))
         labels, scores, boxes = map(np.stack, zip(*found))
         regions = np.concatenate([np.tile(VIEWS, (len(boxes), 1, 1)), boxes], 1)
-        smaller = [to_pixels(Image.fromarray(pixels), SIGLIP_SIDE) for pixels in pictures]
-        [features] = self.vision(np.stack(smaller), log_coverage(regions))
+        [features] = self.vision(np.stack(list(smaller)), log_coverage(regions))
         return Glimpses(labels, scores, boxes, features.astype(np.float16))

@@ -23,8 +23,8 @@ BLANK_RANGE = 8
 
 
 def is_blank(pixels: Pixels) -> bool:
-    smooth = np.asarray(Image.fromarray(pixels).reduce(4)).reshape(-1, 3)
-    return bool(np.ptp(smooth, axis=0).max() <= BLANK_RANGE)
+    bands = map(np.asarray, Image.fromarray(pixels).reduce(4).split())
+    return all(np.ptp(band) <= BLANK_RANGE for band in bands)
 
 
 class Encoder:

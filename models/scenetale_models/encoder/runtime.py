@@ -16,7 +16,7 @@ from scenetale_core.options import ModelSettings
 from scenetale_models.encoder.base_models import DETR, SIGLIP
 from scenetale_models.hardware import choose_device, count_threads
 
-RECIPE = 1
+RECIPE = 2
 """Raise this when a change to `networks` or `quantize` outdates the cached files."""
 
 Network = Callable[..., list[np.ndarray]]

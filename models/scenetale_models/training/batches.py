@@ -81,17 +81,25 @@ class Batches:
         lessons = self.lessons
         if len(lessons.stories) and torch.rand(()) < STORY_SHARE:
             chosen = torch.multinomial(self.story_weights, size // 2, True)
-            return self.make(self.held_out[:0], lessons.stories[chosen], True)
+            return self.of_stories(lessons.stories[chosen])
         rows = torch.multinomial(self.weights, BUCKETS * size, True)
         used = lessons.words[rows] > 0
         lengths = used.sum(1) + (used & lessons.in_skeleton[rows]).sum(1)
         buckets = rows[lengths.argsort()].view(BUCKETS, size)
-        return self.make(buckets[torch.randint(BUCKETS, ())], lessons.stories[:0], True)
+        return self.of_sentences(buckets[torch.randint(BUCKETS, ())], shaken=True)
+
+    def of_stories(self, stories: Tensor) -> Batch:
+        told, turn = stories >= 0, torch.arange(stories.shape[1], device=stories.device)
+        batch, sizes = self.of_sentences(stories[told], shaken=True), told.sum(1)
+        before = self.lessons.words[stories.roll(1, 1), :PREVIOUS] * (turn > 0)[:, None]
+        sight = batch.sight._replace(
+            turn=turn_in_story(turn, sizes[:, None])[told], previous=before[told]
+        )
+        return batch._replace(sight=sight, story_sizes=sizes.cpu())
 
     @torch.no_grad()
-    def make(self, lone: Tensor, stories: Tensor, shaken: bool) -> Batch:
-        lessons, told = self.lessons, stories >= 0
-        rows, sizes = torch.cat([lone, stories[told]]), told.sum(1)
+    def of_sentences(self, rows: Tensor, shaken: bool) -> Batch:
+        lessons = self.lessons
         subjects, words = lessons.subject[rows], lessons.words[rows]
         in_skeleton = lessons.in_skeleton[rows] & (words > 0)
         sight = self._sight(subjects, shaken)._replace(
@@ -99,12 +107,6 @@ class Batches:
         )
         length = in_skeleton.sum(1).clamp(max=LENGTHS - 1)
         sight = sight._replace(length=length * coin(length, 0.4 * shaken))
-
-        turn = torch.arange(stories.shape[1], device=rows.device)
-        stage = turn_in_story(turn, sizes[:, None])
-        sight.turn[len(lone) :] = stage[told]
-        before = lessons.words[stories.roll(1, 1), :PREVIOUS] * (turn > 0)[:, None]
-        sight.previous[len(lone) :] = before[told]
 
         clip_rows = (subjects < len(lessons.clip_objects)).nonzero()[:, 0]
         clips = subjects[clip_rows]
@@ -121,7 +123,7 @@ class Batches:
             words,
             in_skeleton,
             wanted,
-            sizes.cpu(),
+            rows[:0],
             clip_rows,
             footage if len(clips) else None,
         )

@@ -12,7 +12,7 @@ from pathlib import Path
 from scenetale_core.errors import ScenetaleError
 from scenetale_models.wordlists import CLASS_NAMES
 
-CAPTIONS_OF_A_TEXT_CLIP = 6
+CAPTIONS_OF_A_TEXT_CLIP = 12
 WELL_COVERED = {name for number, name in CLASS_NAMES.items() if number < 20}
 """The classes of coco40k. A photo without a caption is only worth a look if it shows others."""
 HELD_OUT_EVERY = 8

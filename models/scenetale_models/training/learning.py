@@ -117,7 +117,7 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path, base: Path | None
     def check() -> str:
         if not len(batches.held_out):
             return ""
-        held_out = batches.make(batches.held_out, lessons.stories[:0], shaken=False)
+        held_out = batches.of_sentences(batches.held_out, shaken=False)
         return f"held out {narration_loss(narrator, held_out):.3f}"
 
     optimise(

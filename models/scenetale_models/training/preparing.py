@@ -38,7 +38,7 @@ from scenetale_models.training.parsing import Parsed, parse_all, split_words
 from scenetale_models.training.vocabulary import build_lexicon, gerund, gerunds_by_stem
 from scenetale_models.wordlists import CLASS_NAMES, CLASSES_OF
 
-WEIGHTS = {"people": 1.0, "album": 1.3, "peer": 3.0, "clip": 0.6, "graph": 0.5, "terms": 1.5}
+WEIGHTS = {"people": 1.0, "album": 1.3, "peer": 3.0, "clip": 0.45, "graph": 0.5, "terms": 1.5}
 AUTO_ENCODED, PLAIN_FROM_TERMS = 0.12, 0.06
 """The shares of captions that also teach SGAE's dictionary, and SemStyle's plain style."""
 NUMBERS = {"two": 2, "three": 3, "four": 4, "five": 5}
