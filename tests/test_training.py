@@ -44,14 +44,17 @@ def test_weights_trained_on_coco_format_data_learn_it(data, cli, tmp_path):
     assert "already holds weights" in cli("train", out, "--coco", *labels).stderr
 
 
-def test_weights_trained_on_from_others_tell_their_scenes(data, cli, captioner, tmp_path):
+@pytest.mark.parametrize("term_steps", [0, 4])
+def test_weights_trained_on_from_others_tell_their_scenes(
+    term_steps, data, cli, captioner, tmp_path
+):
     labels, out = ["--coco", data / "captions.json", "--images", data], tmp_path / "weights"
-    small = ["--steps", 4, "--batch", 8, "--term-steps", 4, "--width", 64, "--without", "trl"]
-    base = ["--weights", SHIPPED, "--work", tmp_path / "work"]
+    small = ["--steps", 4, "--batch", 8, "--term-steps", term_steps, "--width", 64]
+    base = ["--without", "trl", "--weights", SHIPPED, "--work", data / "work"]
     done = cli("train", out, *labels, *small, *base)
     assert done.returncode == 0, done.stderr
     [record], decoder = captioner.caption(data / "coffee.jpg"), Decoder(ModelSettings(weights=out))
-    assert decoder.manifest.encoder != record.scene.encoder
+    assert (decoder.manifest.encoder != record.scene.encoder) == bool(term_steps)
     assert decoder.tell([record.scene])[0].caption
 
 

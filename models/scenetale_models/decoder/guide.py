@@ -22,7 +22,7 @@ class Manner:
     """How one kind of text is searched for. Gains are in nats, as the narrator's scores are."""
 
     voice: str
-    length: int
+    length: float
     """Of the skeleton, as the narrator is asked for it; 0 leaves it open."""
     reward: float
     """For a word that people would surely use of this picture; less as that grows unlikely."""
@@ -34,6 +34,8 @@ class Manner:
     """For every attribute."""
     accent: float = 0.0
     """How much a style's own words are favoured."""
+    stretch: float = 0.0
+    """Added to the length for each right word that the scene is expected to offer."""
 
 
 def sense(word: str, lexicon: Lexicon) -> int:

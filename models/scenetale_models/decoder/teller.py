@@ -34,7 +34,14 @@ NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
 STYLED_TERMS, ATTRIBUTIVE = 5, 0.35
 WORDS_PER_OBJECT, FLOURISH = 2, 3
 """What a factor of 1 adds to the length that is asked for, and what a style adds to its terms."""
-NARRATING, NARRATIVE_WORDS = 1.0, ["we", "our", "then", "after", "later", "finally"]
+NARRATING, LINKING = 1.0, 2.0
+LINKS = [
+    [],
+    ["started", "began", "arrived", "first", "today"],
+    ["then", "next", "after", "later", "afterwards"],
+    ["finally", "ended", "end", "finished", "last"],
+]
+"""The words that place a sentence in its story, by its turn. They are tolled at any other."""
 DENIED = 5.0
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
@@ -50,6 +57,8 @@ class Teller:
         # A style may colour what is there, and is not pushed to add to it.
         self.no_thing = ~self.guide.among(lexicon.things)[self.guide.term_of]
         self.frames = frame_table(lexicon).to(self.device)
+        links = LINKING * torch.stack([self.guide.among(words) for words in LINKS])
+        self.narrating = NARRATING * self.guide.among(["we", "our"]) + 2 * links - links.sum(0)
 
     def describe(
         self, scenes: Sequence[Scene], telling: Telling
@@ -89,7 +98,7 @@ class Teller:
             shown = [scenes[row] for row in rows]
             chances = guide.chances(shown)
             gains = guide.gains(chances, manner, guide.concrete)
-            gains += NARRATING * guide.among(NARRATIVE_WORDS)
+            gains += self.narrating[stage]
             gains -= STALE * guide.forms_of(sentences[earlier].flatten(1))
             gains += guide.bans(shown, chances, telling.style, [names[i] for i in going])
             sentences[rows], skeletons[rows] = self._write(
@@ -138,8 +147,10 @@ class Teller:
     ) -> tuple[Tensor, Tensor]:
         sight.voice.fill_(VOICES.index(manner.voice))
         if manner.length:
-            length = round(manner.length + WORDS_PER_OBJECT * telling.objects)
-            sight.length.fill_(min(max(length, 3), LENGTHS - 1))
+            length = manner.length + manner.stretch * sight.chances.sum(1)
+            sight.length.copy_(
+                (length + WORDS_PER_OBJECT * telling.objects).round().clamp(3, LENGTHS - 1)
+            )
         reading = self.narrator.read(sight, context, self.words)
         flair = manner.accent * self.narrator.accents[style] * self.no_thing
         adorns = self.narrator.attributive > ATTRIBUTIVE

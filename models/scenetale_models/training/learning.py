@@ -1,6 +1,7 @@
 """Trains the term predictor and the narrator from Lessons. Needs no pixels and no base model."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 import torch
@@ -73,15 +74,15 @@ def inherit(narrator: Narrator, lexicon: Lexicon, base: Path) -> None:
         narrator.load_state_dict(learned, strict=False)
 
 
-def term_predictor(
-    lessons: Lessons, imagination: Imagination, plan: Plan, work: Path
-) -> TermPredictor:
+def term_weights(
+    lessons: Lessons, imagination: Imagination, plan: Plan, work: Path, base: Path | None
+) -> Path:
+    if base and not plan.term_steps:
+        return base / "terms.safetensors"
     path = work / f"terms-{plan.term_steps}-{plan.seed}.safetensors"
     if not path.exists():
         save_tensors(train_term_predictor(lessons, imagination, plan.term_steps).state_dict(), path)
-    predictor = TermPredictor(len(lessons.term_vectors)).to(lessons.bags.device)
-    predictor.load_state_dict(load_tensors(path))
-    return predictor
+    return path
 
 
 def learn(lessons: Lessons, plan: Plan, work: Path, out: Path, base: Path | None) -> None:
@@ -89,7 +90,9 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path, base: Path | None
     torch.manual_seed(plan.seed)
     lexicon, imagination = Lexicon.load(out), Imagination(lessons)
     lend_descriptions(lessons, imagination)
-    predictor = term_predictor(lessons, imagination, plan, work)
+    shutil.copyfile(term_weights(lessons, imagination, plan, work, base), out / "terms.safetensors")
+    predictor = TermPredictor(len(lessons.term_vectors)).to(lessons.bags.device)
+    predictor.load_state_dict(load_tensors(out / "terms.safetensors"))
     batches = Batches(lessons, lexicon, imagination, predictor)
     shape = {"width": plan.width, "readers": plan.layers // 2, "writers": plan.layers}
     switches = {name: False for name in plan.without if name != "trl"}
@@ -129,6 +132,5 @@ def learn(lessons: Lessons, plan: Plan, work: Path, out: Path, base: Path | None
         check,
         work / f"narrator-{run}.pt",
     )
-    save_tensors(predictor.state_dict(), out / "terms.safetensors")
     narrator.save(out)
     write_manifest(out, base)

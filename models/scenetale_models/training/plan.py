@@ -28,7 +28,7 @@ class NewStyle(Options):
 class Plan(Options):
     steps: int = Field(2_400, ge=1, description="Of the narrator.")
     batch: int = Field(128, ge=8, description="Sentences in a step.")
-    term_steps: int = Field(1_200, ge=1, description="Of the term predictor.")
+    term_steps: int = Field(1_200, ge=0, description="Of the term predictor; 0 keeps --weights'.")
     width: int = Field(256, ge=64, multiple_of=64, description="Of the narrator.")
     layers: int = Field(3, ge=1, description="That write; half as many read.")
     dropout: float = Field(0.0, ge=0, lt=1, description="Worth 0.1 in a run of many epochs.")

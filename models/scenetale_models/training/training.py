@@ -57,6 +57,8 @@ def prepare_lessons(sources: Sources, work: Path, settings: ModelSettings) -> Pa
 
 def train(out: Path, sources: Sources, plan: Plan, work: Path, settings: ModelSettings) -> None:
     require_unused(out)
+    if not (plan.term_steps or settings.weights):
+        raise ScenetaleError("--term-steps 0 keeps the term predictor of --weights; name those")
     folder = prepare_lessons(sources, work, settings)
     out.mkdir(parents=True, exist_ok=True)
     for name in ("lexicon.json", "graphs.safetensors"):
