@@ -3,7 +3,7 @@
 #   docker build -f deploy/Dockerfile -t scenetale:cuda --build-arg TORCH=cuda .
 ARG TORCH=cpu
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PATH=/opt/scenetale/bin:$PATH RAY_USAGE_STATS_ENABLED=0
 # Where some clouds mount the GPU's driver.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64

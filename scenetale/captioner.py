@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from scenetale import inputs
 from scenetale.inputs import Found, Locations
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from scenetale_models.vlm import Reviewer
 
 log = logging.getLogger("scenetale")
-
-Group = TypeVar("Group", bound=Options)
 
 
 class Captioner:
@@ -128,23 +126,23 @@ class Captioner:
         return telling
 
     @cached_property
-    def _encoder(self) -> "Encoder":
+    def _encoder(self) -> Encoder:
         from scenetale_models.encoder.encoder import Encoder
 
         return Encoder(self.settings)
 
     @cached_property
-    def _decoder(self) -> "Decoder":
+    def _decoder(self) -> Decoder:
         from scenetale_models.decoder.decoder import Decoder
 
         return Decoder(self.settings)
 
     @cached_property
-    def _reviewer(self) -> "Reviewer":
+    def _reviewer(self) -> Reviewer:
         from scenetale_models.vlm import Reviewer
 
         return Reviewer(self.second_opinion, self.settings)
 
 
-def _take(group: type[Group], values: dict[str, Any]) -> Group:
+def _take[Group: Options](group: type[Group], values: dict[str, Any]) -> Group:
     return group(**{name: values.pop(name) for name in group.model_fields if name in values})

@@ -80,13 +80,13 @@ class Library:
         return self._text_encoder.embed(texts)
 
     @cached_property
-    def _text_encoder(self) -> "TextEncoder":
+    def _text_encoder(self) -> TextEncoder:
         from scenetale_models.encoder.text import TextEncoder
 
         return TextEncoder(self.settings)
 
     @cached_property
-    def _decoder(self) -> "Decoder":
+    def _decoder(self) -> Decoder:
         from scenetale_models.decoder.decoder import Decoder
 
         return Decoder(self.settings)

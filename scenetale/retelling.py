@@ -30,7 +30,7 @@ class Retold:
 
 
 def retell_captions(
-    table: Table, chosen: set[str], decoder: "Decoder", telling: Telling, progress: Progress
+    table: Table, chosen: set[str], decoder: Decoder, telling: Telling, progress: Progress
 ) -> Retold:
     """A run that was stopped goes on from its last commit."""
     same = f"decoder = {quote(decoder.version)} AND telling = {quote(telling.model_dump_json())}"
@@ -51,7 +51,7 @@ def retell_captions(
 
 
 def _tellable(
-    decoder: "Decoder", records: Iterator[Record], refused: dict[str, str]
+    decoder: Decoder, records: Iterator[Record], refused: dict[str, str]
 ) -> Iterator[Record]:
     for record in records:
         if refusal := decoder.refusal([record.scene, *(s.scene for s in record.segments)]):

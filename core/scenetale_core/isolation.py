@@ -12,11 +12,10 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from scenetale_core.errors import ScenetaleError
 
-Item = TypeVar("Item")
 STALL_SECONDS = 30.0
 MOST_IDLE = 4
 
@@ -63,7 +62,9 @@ class _Process:
 _idle: list[_Process] = []
 
 
-def isolated(job: Callable[..., Iterable[Item]], *arguments: object) -> Generator[Item, None, None]:
+def isolated[Item](
+    job: Callable[..., Iterable[Item]], *arguments: object
+) -> Generator[Item, None, None]:
     """The items of `job(*arguments)`, each of which must come within STALL_SECONDS."""
     process, kind = _take(), "item"
     try:

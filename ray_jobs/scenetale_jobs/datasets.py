@@ -4,14 +4,12 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.data import DataContext
 
 from scenetale_core.errors import ScenetaleError
-
-Result = TypeVar("Result")
 
 PATIENCE_SECONDS, MOST_LOSSES_IN_A_ROW = 1800, 3
 _LOSSES = (
@@ -27,7 +25,7 @@ warnings.filterwarnings(
 )
 
 
-def despite_losses(attempt: Callable[[], Iterator[Result]]) -> Iterator[Result]:
+def despite_losses[Result](attempt: Callable[[], Iterator[Result]]) -> Iterator[Result]:
     """Calls `attempt` again when an actor is lost. It must leave out what it has already given.
 
     Pools take `max_restarts=0`: Ray's own restarts have no end, and it prints an error at the mere

@@ -25,7 +25,7 @@ def tell_albums(
     albums: Collection[str] | None = None,
     refresh: bool = False,
     address: str | None = None,
-    decoder: "Decoder | None" = None,
+    decoder: Decoder | None = None,
 ) -> int:
     """Tells the albums that have changed, among `albums` or all. -> how many stories were told
 

@@ -19,7 +19,7 @@ MOST_NAMED = 10
 
 
 @contextmanager
-def showing_progress() -> Iterator[Callable[["Summary"], None]]:
+def showing_progress() -> Iterator[Callable[[Summary], None]]:
     """A bar on a terminal, and a line every LOG_SECONDS in a log."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
@@ -36,7 +36,7 @@ def showing_progress() -> Iterator[Callable[["Summary"], None]]:
     recent: deque[tuple[float, int]] = deque(maxlen=64)
     logged = -float("inf")
 
-    def show(summary: "Summary") -> None:
+    def show(summary: Summary) -> None:
         nonlocal logged
         now = time.monotonic()
         line = f"{summary.done:,} of {summary.due:,} files"
@@ -64,7 +64,7 @@ def showing_progress() -> Iterator[Callable[["Summary"], None]]:
         yield show
 
 
-def report(summary: "Summary", source: str, prune: bool = False) -> None:
+def report(summary: Summary, source: str, prune: bool = False) -> None:
     lines = [*_name_some("failed", summary.failed), *_name_some("not listed", summary.unreadable)]
     before = f" ({summary.failed_before:,} of them with errors)" if summary.failed_before else ""
     optional = {

@@ -46,7 +46,7 @@ def live(
     """Caption chunks of video from Kafka as they arrive."""
     from scenetale_services.streaming.live import caption_live
 
-    def show(told: "LiveCaption") -> None:
+    def show(told: LiveCaption) -> None:
         stream = told.stream if told.stream.isprintable() else repr(told.stream)
         line = f"{stream}  {told.start:.1f}-{told.end:.1f}  {told.caption}"
         print(told.model_dump_json() if as_json else line, flush=True)

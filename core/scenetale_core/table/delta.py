@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from deltalake import ColumnProperties, CommitProperties, DeltaTable, WriterProperties
@@ -25,8 +25,6 @@ DEAD_FILE_HOURS = 1
 
 _FORMAT_PROPERTY = "scenetale.format"
 _DATA_FILE = re.compile(r"part-\d+-[0-9a-f-]{36}-c\d+(\.\w+)?\.parquet")
-
-T = TypeVar("T")
 
 
 class TableError(ScenetaleError):
@@ -148,7 +146,7 @@ class KeyedTable:
                 unused = delta.vacuum(DEAD_FILE_HOURS, True, False, full=True)
                 folders.remove(self.uri, list(filter(_DATA_FILE.fullmatch, unused)))
 
-    def _commit(self, change: Callable[..., T]) -> T:
+    def _commit[T](self, change: Callable[..., T]) -> T:
         # Delta's own retry commits the same files on top of the rival's. Ours reads them first.
         once = CommitProperties(max_commit_retries=0)
         for attempt in range(ATTEMPTS):

@@ -6,19 +6,17 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 from rich.progress import track
-
-Item = TypeVar("Item", str, Path)
 
 
 def key_of(item: str | Path) -> bytes:
     return hashlib.sha256(item.read_bytes() if isinstance(item, Path) else item.encode()).digest()
 
 
-def remembered(
+def remembered[Item: (str, Path)](
     store: Path, items: Sequence[Item], compute: Callable[[list[Item]], Iterable], batch: int = 64
 ) -> list[Any]:
     """`compute`'s result for each text or file, computing only those that `store` lacks."""

@@ -44,7 +44,7 @@ class Dataflow:
         self._warm = [_Lasting(*pool) for pool in self._pools] if warm else []
 
     @property
-    def warm_decoder(self) -> "_Lasting | None":
+    def warm_decoder(self) -> _Lasting | None:
         return self._warm[-1] if self._warm else None
 
     def run(self, items: Iterable[Item], known: np.ndarray) -> Iterator[list[Item]]:

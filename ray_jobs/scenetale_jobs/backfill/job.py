@@ -212,7 +212,7 @@ class Backfill:
             self.progress(summary)
 
     @cached_property
-    def _dataflow(self) -> "Dataflow":
+    def _dataflow(self) -> Dataflow:
         self._stack.enter_context(running_ray(self.options.address))
         from scenetale_jobs.backfill.dataflow import Dataflow
 

@@ -46,12 +46,12 @@ class Models:
         second = [self.opinion.vlm, self.opinion.vlm_below]
         return " ".join([self.manifest().decoder, *(str(x) for x in second if x is not None)])
 
-    def encoder(self) -> "Encoder":
+    def encoder(self) -> Encoder:
         from scenetale_models.encoder.encoder import Encoder
 
         return Encoder(self.settings)
 
-    def decoder(self) -> "Decoder":
+    def decoder(self) -> Decoder:
         from scenetale_models.decoder.decoder import Decoder
 
         return Decoder(self.settings)

@@ -5,7 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from ray import serve
@@ -23,7 +23,6 @@ from scenetale_models.stories import narrate
 from scenetale_services.serving.loopback import keep_replica_on_loopback
 from scenetale_services.serving.quarantine import decode_apart
 
-Result = TypeVar("Result")
 log = logging.getLogger("ray.serve")
 SEGMENTS_AT_ONCE = 32
 
@@ -158,5 +157,7 @@ def _by_telling(
     return [next(results[telling]) for _, telling in jobs]
 
 
-async def _on(pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any) -> Result:
+async def _on[Result](
+    pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any
+) -> Result:
     return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)

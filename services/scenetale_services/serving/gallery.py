@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Generic, TypeVar
+from typing import IO
 
 import numpy as np
 
@@ -26,14 +26,12 @@ from scenetale_models.encoder.text import TextEncoder
 from scenetale_services.serving.catalogue import Album, Catalogue
 from scenetale_services.serving.pictures import paint
 
-Value = TypeVar("Value")
-
 
 class NotFound(ScenetaleError):
     pass
 
 
-class Latest(Generic[Value]):
+class Latest[Value]:
     """A value that is loaded on first use, and again whenever its version has changed."""
 
     def __init__(self, load: Callable[[], Value], version: Callable[[], int] = int) -> None:

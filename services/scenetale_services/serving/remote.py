@@ -27,7 +27,7 @@ class Remote:
             try:
                 extra = on_retry if attempt else {}
                 result = await getattr(self.handle, method).remote(*arguments, **extra)
-            except (RayActorError, ReplicaUnavailableError, DeploymentUnavailableError):
+            except RayActorError, ReplicaUnavailableError, DeploymentUnavailableError:
                 RETRIES.labels(self.name).inc()
                 await asyncio.sleep(0.2 * attempt)
             else:

@@ -37,7 +37,7 @@ class _View:
     thumbnails: list[np.ndarray]
     told: dict[str, object] = field(default_factory=dict)
 
-    def matches(self, other: "_View") -> bool:
+    def matches(self, other: _View) -> bool:
         if len(self.thumbnails) != len(other.thumbnails):
             return False
         changes = np.abs(np.subtract(self.thumbnails, other.thumbnails)).max(-1)
@@ -50,7 +50,7 @@ class ChunkCaptioner:
         self._views: dict[str, _View] = {}
 
     @cached_property
-    def _models(self) -> tuple["Encoder", "Decoder"]:
+    def _models(self) -> tuple[Encoder, Decoder]:
         from scenetale_models.decoder.decoder import Decoder
         from scenetale_models.encoder.encoder import Encoder
 

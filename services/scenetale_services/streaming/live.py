@@ -48,7 +48,7 @@ def caption_live(
 @contextmanager
 def _actors(
     options: Live, telling: Telling, settings: ModelSettings
-) -> Iterator[Callable[[list[Incoming]], "Future[list[Outgoing]]"]]:
+) -> Iterator[Callable[[list[Incoming]], Future[list[Outgoing]]]]:
     import ray
 
     gpus = ray.cluster_resources().get("GPU", 0) if settings.device != "cpu" else 0

@@ -76,7 +76,7 @@ def read_chunk(record: Incoming) -> tuple[str, ChunkHeaders]:
     except ValidationError as error:
         first = error.errors()[0]
         raise ScenetaleError(f"header {first['loc'][0]}: {first['msg']}") from None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ScenetaleError("the record's timestamp is not a date") from None
     if headers.end is not None and headers.end < headers.start:
         raise ScenetaleError("header end: it is before start")

@@ -37,7 +37,7 @@ REFUSALS = (
 
 @dataclass(frozen=True)
 class Work:
-    start: Callable[[list[Incoming]], "Future[list[Outgoing]]"]
+    start: Callable[[list[Incoming]], Future[list[Outgoing]]]
     batch_size: int
     at_once: int = 1
     newest: bool = False
