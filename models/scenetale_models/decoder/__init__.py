@@ -5,7 +5,7 @@ import warnings
 from types import ModuleType
 
 # torch-geometric calls it as it is imported, and there is nothing that a user could do about it.
-warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+warnings.filterwarnings("ignore", "`torch.jit.script` is ")
 
 if "torch_geometric" not in sys.modules:
     # Its data sets bring in pandas and transformers, which takes seconds. They now load when used.
