@@ -15,8 +15,8 @@ def to_resizable(image: Image.Image) -> Image.Image:
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.mode in ("I", "F"):  # These have no agreed white, so viewers stretch them.
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        values -= min(values.min(), 0)
-        return Image.fromarray((values * (255 / max(values.max(), 1))).astype(np.uint8))
+        values -= min(float(values.min()), 0)
+        return Image.fromarray((values * (255 / max(float(values.max()), 1))).astype(np.uint8))
     if image.has_transparency_data and image.mode not in ("RGBA", "LA"):
         return image.convert("RGBA")
     if image.mode in ("L", "LA", "RGB", "RGBA", "CMYK"):

@@ -41,7 +41,8 @@ class _View:
         if len(self.thumbnails) != len(other.thumbnails):
             return False
         changes = np.abs(np.subtract(self.thumbnails, other.thumbnails)).max(-1)
-        return changes.mean() < NOISE_LEVELS and (changes > NEWCOMER_LEVELS).sum() < NEWCOMER_CELLS
+        newcomer = (changes > NEWCOMER_LEVELS).sum() >= NEWCOMER_CELLS
+        return bool(changes.mean() < NOISE_LEVELS and not newcomer)
 
 
 class ChunkCaptioner:
