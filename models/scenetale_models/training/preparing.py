@@ -180,6 +180,14 @@ def hold_out(seen: list[Subject], embeddings: torch.Tensor) -> tuple[list[int], 
     return chosen, (embeddings @ embeddings[chosen].T > TWIN).any(1)
 
 
+def term_vectors(lexicon: Lexicon, looker: Looker, base: Path | None) -> torch.Tensor:
+    if base:
+        return load_tensors(base / "terms.safetensors")["term_vectors"]
+    prompts = [f"a photo of {word}" for word in lexicon.words[: lexicon.term_count]]
+    words = torch.from_numpy(looker.texts(prompts))
+    return F.normalize(words - words.mean(0), dim=-1)
+
+
 def gist_space(
     embeddings: torch.Tensor, words: torch.Tensor, base: Path | None
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -232,10 +240,7 @@ def prepare(
         clips + photos,
         torch.from_numpy(np.stack([scene.vector for scene in scenes])),
     )
-    words = torch.from_numpy(
-        looker.texts([f"a photo of {w}" for w in lexicon.words[: lexicon.term_count]])
-    )
-    words = F.normalize(words - words.mean(0), dim=-1)
+    words = term_vectors(lexicon, looker, base)
     centre, to_gist = gist_space(embeddings, words, base)
     centred = F.normalize(embeddings - centre, dim=-1)
 
