@@ -148,6 +148,17 @@ def test_broken_files_name_their_fault():
     assert "damaged" in error_of(b"")
 
 
+def test_videos_seen_together_are_told_as_they_are_alone(captioner, tmp_path):
+    long = encode(timed([(seed, 3) for seed in range(7)]), "matroska")
+    contents = {"a.mkv": long, "b.mkv": long[: len(long) // 2], "c.mp4": encode(timed([(9, 3)]))}
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    records = first, cut, last = captioner.caption(tmp_path)
+    assert [segment.start for segment in first.segments] == pytest.approx(range(0, 21, 3), abs=0.4)
+    assert "truncated" in cut.error and not cut.segments and len(last.segments) == 1
+    assert records == [captioner.caption(tmp_path / name)[0] for name in contents]
+
+
 def test_a_playlist_cannot_bring_in_another_file(tmp_path):
     (tmp_path / "private.mp4").write_bytes(encode(timed([(1, 1)])))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")

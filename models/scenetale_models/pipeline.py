@@ -1,11 +1,13 @@
 """A file's way from pixels to words. Every interface calls these two steps."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import Telling
-from scenetale_core.pixels import Decoded
+from scenetale_core.pixels import Decoded, Shot
 from scenetale_core.records import Record, Segment
 from scenetale_core.scene import Scene
 
@@ -13,16 +15,21 @@ if TYPE_CHECKING:
     from scenetale_models.decoder.decoder import Decoder
     from scenetale_models.encoder.encoder import Encoder
 
+SHOTS_AT_ONCE = 4
+"""Most shots have one keyframe, which keeps only one core busy."""
+
 
 def perceive(encoder: "Encoder", files: Sequence[Decoded]) -> list[Record]:
     """Each file's record, with its scene or its error."""
     scenes = iter(encoder.perceive([file.pixels for file in files if file.pixels is not None]))
-    return [
-        _with_scene(file.record, next(scenes))
-        if file.pixels is not None
-        else _perceive_video(encoder, file)
-        for file in files
-    ]
+    videos = _perceive_videos(encoder, [file for file in files if file.shots is not None])
+
+    def record_of(file: Decoded) -> Record:
+        if file.pixels is not None:
+            return _with_scene(file.record, next(scenes))
+        return file.record if file.shots is None else next(videos)
+
+    return list(map(record_of, files))
 
 
 def tell(decoder: "Decoder", records: Sequence[Record], telling: Telling) -> list[Record]:
@@ -40,18 +47,32 @@ def tell(decoder: "Decoder", records: Sequence[Record], telling: Telling) -> lis
     return records
 
 
-def _perceive_video(encoder: "Encoder", file: Decoded) -> Record:
-    if file.shots is None:
-        return file.record
-    segments, scenes = [], []
-    try:
-        for shot in file.shots:
-            scenes += encoder.perceive_shots([shot])
-            segments.append(Segment(start=shot.start, end=shot.end, scene=scenes[-1]))
-    except ScenetaleError as error:
-        return file.record.model_copy(update={"error": str(error)})
-    whole = encoder.join(scenes, [segment.end - segment.start for segment in segments])
-    return _with_scene(file.record.model_copy(update={"segments": segments}), whole)
+def _perceive_videos(encoder: "Encoder", videos: Sequence[Decoded]) -> Iterator[Record]:
+    errors: dict[int, str] = {}
+
+    def shots() -> Iterator[tuple[int, Shot]]:
+        for place, video in enumerate(videos):
+            try:
+                yield from ((place, shot) for shot in video.shots or ())
+            except ScenetaleError as error:
+                errors[place] = str(error)
+
+    def look(placed: tuple[int, Shot]) -> tuple[int, Segment, Scene]:
+        place, shot = placed
+        [scene] = encoder.perceive_shots([shot])
+        return place, Segment(start=shot.start, end=shot.end, scene=scene), scene
+
+    seen: defaultdict[int, list[tuple[Segment, Scene]]] = defaultdict(list)
+    with ThreadPoolExecutor(SHOTS_AT_ONCE) as pool:
+        for place, segment, scene in pool.map(look, shots(), buffersize=SHOTS_AT_ONCE):
+            seen[place].append((segment, scene))
+    for place, video in enumerate(videos):
+        if place in errors:
+            yield video.record.model_copy(update={"error": errors[place]})
+            continue
+        segments, scenes = zip(*seen[place])
+        whole = encoder.join(scenes, [segment.end - segment.start for segment in segments])
+        yield _with_scene(video.record.model_copy(update={"segments": list(segments)}), whole)
 
 
 def _with_scene(record: Record, scene: Scene) -> Record:
