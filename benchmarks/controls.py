@@ -25,7 +25,7 @@ def judge_styles(corpus, plain):
     """Tells each style from all the others, and from `plain` captions."""
     real = {"plain": plain, **corpus.held_out_styles}
     names, texts = zip(*((name, normalised(t)) for name, ts in real.items() for t in ts))
-    model = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+    model = LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000)
     judge = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), model)
     right = cross_val_predict(judge, texts, names) == np.array(names)
     return judge.fit(texts, names), {name: right[np.array(names) == name].mean() for name in real}

@@ -74,7 +74,11 @@ RELATIVES = _words("""
     families friend friends buddy buddies coworkers boss neighbor neighbors newlyweds papa mama
     spouse honeymoon laws nana grandparent granny gramps hubby fiancee sis bro aunts uncles
     nephews nieces wives husbands girlfriends boyfriends grandchild moms momma mum auntie twin
+    lover lovers dating date sweetheart mate owner owners master
 """)
+
+# A scene says what is there, and never what is not.
+NEGATIONS = _words("no not never without nothing nobody none nor")
 
 # Said only where the picture or the album's name shows them.
 LEAST_OCCASION_CHANCE = 0.5

@@ -36,6 +36,10 @@ class Manner:
     """How much a style's own words are favoured."""
     stretch: float = 0.0
     """Added to the length for each right word that the scene is expected to offer."""
+    strain: float = 0.0
+    """The extra cost of each nat by which a word is very unlikely, which keeps grammar whole."""
+    contrast: float = 0.0
+    """For each nat by which a style likes a word more than the plain style does in its place."""
 
 
 def sense(word: str, lexicon: Lexicon) -> int:
@@ -63,7 +67,7 @@ class Guide:
             self.among(wordlists.INSULTS),
             self.among(wordlists.OCCASIONS),
         )
-        self.unknowable = self.among(wordlists.RELATIVES)
+        self.unknowable = self.among(wordlists.RELATIVES | wordlists.NEGATIONS)
         self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
 
     def among(self, words: Iterable[str]) -> Tensor:

@@ -13,6 +13,7 @@ from scenetale_models.lexicon import DRESS, PAD, START
 SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
 REPEAT, ENOUGH_FLAIR = 12.0, 1.2
+STRAINED, MOST_CONTRAST = 4.0, 4.0
 HOPELESS = 2.5
 """A scene is finished once its open beams are this far behind its best whole sentence."""
 
@@ -22,16 +23,21 @@ class Gains(NamedTuple):
     """[scenes, words]"""
     flair: Tensor | None = None
     """[words], for a style's own words. It fades as a sentence gathers them."""
+    strain: float = 0.0
+    contrast: float = 0.0
+    """For each nat by which the first reading likes a word more than the second does."""
 
 
 class Beams:
     """Open sentences [scenes, beams] of the unfinished scenes, and each scene's best yet."""
 
     def __init__(
-        self, reading: Reading, gains: Gains, sense_of: Tensor, width: int, first: int
+        self, readings: list[Reading], gains: Gains, sense_of: Tensor, width: int, first: int
     ) -> None:
         count, device = len(gains.words), gains.words.device
-        self.reading = Reading(reading.memory, [Cache(c.memory, c.past) for c in reading.caches])
+        self.readings = [
+            Reading(r.memory, [Cache(c.memory, c.past) for c in r.caches]) for r in readings
+        ]
         self.gains, self.sense_of, self.width = gains, sense_of, width
         self.scenes = torch.arange(count, device=device)
         self.tokens = torch.full((count, 1, 1), first, device=device)
@@ -67,7 +73,7 @@ class Beams:
         chosen = chosen[live]
         origin = live[:, None], chosen // words.shape[2]
         rows = (origin[0] * words.shape[1] + origin[1]).flatten()
-        for cache in self.reading.caches:
+        for cache in (cache for reading in self.readings for cache in reading.caches):
             if cache.past:
                 cache.past = (
                     cache.past[0].index_select(0, rows),
@@ -75,7 +81,8 @@ class Beams:
                 )
             if len(live) < len(self.scenes):
                 cache.memory = cache.memory[0][live], cache.memory[1][live]
-        self.reading.memory = self.reading.memory._replace(shown=self.reading.memory.shown[live])
+        for reading in self.readings:
+            reading.memory = reading.memory._replace(shown=reading.memory.shown[live])
         added = words.flatten(1)[live].gather(1, chosen)
         self.tokens = torch.cat([self.tokens[origin], added[..., None]], 2)
         self.scenes, self.scores = self.scenes[live], totals[live]
@@ -87,9 +94,11 @@ class Writer:
         self.narrator, self.words = narrator, narrator.vocabulary().detach()
         self.guide = guide
 
-    def skeletons(self, reading: Reading, gains: Gains, openings: Tensor | None = None) -> Tensor:
+    def skeletons(
+        self, readings: list[Reading], gains: Gains, openings: Tensor | None = None
+    ) -> Tensor:
         """`openings` are first two words to avoid [B, N, 2]. -> words [B, LONGEST]"""
-        beams = Beams(reading, gains, self.guide.sense_of, SKELETON_BEAMS, START)
+        beams = Beams(readings, gains, self.guide.sense_of, SKELETON_BEAMS, START)
         longest = LONGEST_SKELETON if self.narrator.design.skeleton else LONGEST
         for step in range(longest + 1):
             last = beams.tokens[..., -1]
@@ -106,21 +115,21 @@ class Writer:
                 break
         return beams.best
 
-    def dress(self, reading: Reading, gains: Gains, skeletons: Tensor) -> Tensor:
+    def dress(self, readings: list[Reading], gains: Gains, skeletons: Tensor) -> Tensor:
         """Writes the skeletons out again, with attributes before their nouns. -> [B, LONGEST]"""
         narrator, sizes = self.narrator, (skeletons != PAD).sum(1)
         if not narrator.design.skeleton:
             return skeletons
         skeletons = skeletons[:, : int(sizes.max())]
-        beams = Beams(reading, gains, self.guide.sense_of, ATTRIBUTE_BEAMS, DRESS)
+        beams = Beams(readings, gains, self.guide.sense_of, ATTRIBUTE_BEAMS, DRESS)
         given = torch.nn.functional.pad(skeletons, (1, 0), value=START)
         causal = torch.ones(
             given.shape[1], given.shape[1], dtype=torch.bool, device=given.device
         ).tril()
-        narrator.write(
-            narrator.inputs(given, slice(given.shape[1]), 0, self.words), causal, beams.reading
-        )
-        aims = narrator.aims(skeletons, reading.memory, self.words)
+        prefix = narrator.inputs(given, slice(given.shape[1]), 0, self.words)
+        for reading in beams.readings:
+            narrator.write(prefix, causal, reading)
+        aims = narrator.aims(skeletons, readings[0].memory, self.words)
         place = torch.zeros_like(beams.scores, dtype=torch.long)
         run = torch.zeros_like(place)
         for step in range(LONGEST):
@@ -151,5 +160,12 @@ class Writer:
         return beams.best
 
     def _next(self, x: Tensor, mask: Tensor | None, beams: Beams) -> Tensor:
-        states = self.narrator.write(x.flatten(0, 1)[:, None], mask, beams.reading)
-        return self.narrator.logits(states.view_as(x), self.words).log_softmax(-1)
+        def liking(reading: Reading) -> Tensor:
+            states = self.narrator.write(x.flatten(0, 1)[:, None], mask, reading)
+            return self.narrator.logits(states.view_as(x), self.words).log_softmax(-1)
+
+        own, *foils = map(liking, beams.readings)
+        scores = (own + STRAINED).clamp_(max=0).mul_(beams.gains.strain).add_(own)
+        for foil in foils:
+            scores += beams.gains.contrast * (own - foil).clamp_(-MOST_CONTRAST, MOST_CONTRAST)
+        return scores

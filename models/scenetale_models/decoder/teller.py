@@ -26,15 +26,17 @@ from scenetale_models.lexicon import PAD, Lexicon
 MANNERS = {
     "photo": Manner("people", 7, reward=4.0, doubt=1.0, ease=0.6, colour=1.5),
     "clip": Manner("clip", 0, reward=3.0, doubt=0.5, ease=0.5, colour=0.0),
-    "story": Manner("story", 7, reward=3.0, doubt=1.0, ease=0.5, colour=0.3, accent=2.0),
-    "style": Manner("terms", 0, reward=4.0, doubt=0.5, ease=0.7, colour=0.5, accent=2.2),
+    "story": Manner("story", 0, reward=2.0, doubt=1.0, ease=0.8, colour=0.6, accent=2.0, strain=2),
+    "style": Manner(
+        "terms", 0, reward=4.0, doubt=0.3, ease=0.7, colour=0.5, accent=1.0, strain=1, contrast=0.7
+    ),
 }
 NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
 """What a length factor of 1 adds to each word of its stage."""
-STYLED_TERMS, ATTRIBUTIVE = 5, 0.35
-WORDS_PER_OBJECT, FLOURISH = 2, 3
+STYLED_TERMS, ATTRIBUTIVE = 4, 0.35
+WORDS_PER_OBJECT, FLOURISH = 2, 5
 """What a factor of 1 adds to the length that is asked for, and what a style adds to its terms."""
-NARRATING, LINKING = 1.0, 2.0
+NARRATING, LINKING = 1.5, 2.5
 LINKS = [
     [],
     ["started", "began", "arrived", "first", "today"],
@@ -42,7 +44,7 @@ LINKS = [
     ["finally", "ended", "end", "finished", "last"],
 ]
 """The words that place a sentence in its story, by its turn. They are tolled at any other."""
-DENIED = 5.0
+DENIED = 2.0
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
 REMEMBERED = 8
@@ -151,14 +153,16 @@ class Teller:
             sight.length.copy_(
                 (length + WORDS_PER_OBJECT * telling.objects).round().clamp(3, LENGTHS - 1)
             )
-        reading = self.narrator.read(sight, context, self.words)
+        foils = [sight._replace(style=torch.zeros_like(sight.style))] if manner.contrast else []
+        readings = [self.narrator.read(shown, context, self.words) for shown in [sight, *foils]]
         flair = manner.accent * self.narrator.accents[style] * self.no_thing
         adorns = self.narrator.attributive > ATTRIBUTIVE
         bare, dressed = (flair * ~adorns, flair * adorns) if style else (None, None)
         ease = manner.ease + NATS_PER_OBJECT * telling.objects
-        skeletons = self.writer.skeletons(reading, Gains(gains + ease, bare), openings)
         colour = manner.colour + NATS_PER_ATTRIBUTE * telling.attributes
-        sentences = self.writer.dress(reading, Gains(gains + colour, dressed), skeletons)
+        weights = manner.strain, manner.contrast
+        skeletons = self.writer.skeletons(readings, Gains(gains + ease, bare, *weights), openings)
+        sentences = self.writer.dress(readings, Gains(gains + colour, dressed, *weights), skeletons)
         return sentences, skeletons
 
     def _show(self, scenes: Sequence[Scene]) -> Sight:

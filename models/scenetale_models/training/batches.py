@@ -26,6 +26,8 @@ from scenetale_models.training.term_predictor import predict
 
 STORY_SHARE, ASIDES_TAUGHT, SEEN_WEIGHT = 0.2, 0.35, 1.5
 BUCKETS = 6
+APT_SHARE = 0.35
+"""Of the captions of one length, the share that keeps its voice: those that say the most."""
 
 
 class Batch(NamedTuple):
@@ -64,6 +66,7 @@ class Batches:
     ) -> None:
         self.lessons, self.imagination, self.predictor = lessons, imagination, predictor
         self.frames = frame_table(lexicon).to(lessons.words.device)
+        self.term_of = lessons.words.new_tensor(lexicon.term_of)
         held_out, seen = (
             lessons.held_out[lessons.subject],
             lessons.subject < len(lessons.embeddings),
@@ -86,7 +89,8 @@ class Batches:
         used = lessons.words[rows] > 0
         lengths = used.sum(1) + (used & lessons.in_skeleton[rows]).sum(1)
         buckets = rows[lengths.argsort()].view(BUCKETS, size)
-        return self.of_sentences(buckets[torch.randint(BUCKETS, ())], shaken=True)
+        batch = self.of_sentences(buckets[torch.randint(BUCKETS, ())], shaken=True)
+        return batch._replace(sight=self._with_apt_voices(batch.sight, batch.words))
 
     def of_stories(self, stories: Tensor) -> Batch:
         told, turn = stories >= 0, torch.arange(stories.shape[1], device=stories.device)
@@ -127,6 +131,17 @@ class Batches:
             clip_rows,
             footage if len(clips) else None,
         )
+
+    def _with_apt_voices(self, sight: Sight, words: Tensor) -> Sight:
+        """Captions that miss their picture's likely terms teach English in a voice never used."""
+        said = (sight.terms[..., None] == self.term_of[words][:, None]).any(-1) & (sight.terms > 0)
+        aptness = (sight.chances * said).sum(1) / sight.chances.sum(1).clamp(min=1e-3)
+        voice = sight.voice
+        for name in ("people", "clip"):
+            own = voice == VOICES.index(name)
+            least = aptness.where(own, torch.nan).nanquantile(1 - APT_SHARE)
+            voice = voice.masked_fill(own & (aptness < least), VOICES.index("album"))
+        return sight._replace(voice=voice)
 
     def _sight(self, subjects: Tensor, shaken: bool) -> Sight:
         lessons, sight = self.lessons, blind(len(subjects), subjects.device)
