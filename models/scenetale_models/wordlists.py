@@ -77,6 +77,19 @@ RELATIVES = _words("""
     lover lovers dating date sweetheart mate owner owners master
 """)
 
+ANIMALS = _words("""
+    bird duck seagull pigeon parrot goose geese swan owl gull peacock eagle hawk penguin flamingo
+    cat kitten dog puppy horse pony donkey sheep lamb goat cow cattle bull pig elephant bear
+    polar_bear panda zebra giraffe camel deer elk moose antelope fox wolf lion tiger leopard monkey
+    gorilla squirrel rabbit bunny hamster rat snake lizard turtle frog seal dolphin whale animal
+""")
+
+_NEAR_SYNONYMS = """
+    city town village neighborhood; drink beverage coffee tea; door doorway entrance; rock stone;
+    mountain hill landscape; store shop; ocean sea; path trail walkway; street road
+"""
+SAME_AS = {word: words[0] for words in map(str.split, _NEAR_SYNONYMS.split(";")) for word in words}
+
 # A scene says what is there, and never what is not.
 NEGATIONS = _words("no not never without nothing nobody none nor")
 

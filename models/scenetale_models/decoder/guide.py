@@ -22,30 +22,29 @@ class Manner:
     """How one kind of text is searched for. Gains are in nats, as the narrator's scores are."""
 
     voice: str
-    length: float
-    """Of the skeleton, as the narrator is asked for it; 0 leaves it open."""
     reward: float
     """For a word that people would surely use of this picture; less as that grows unlikely."""
     doubt: float
-    """For each factor of e by which a concrete word's chance is under a tenth."""
+    """For each factor of e by which a concrete word's chance is under `sure`."""
     ease: float
     """For every word of the skeleton."""
     colour: float
     """For every attribute."""
+    strain: float = 2.0
+    """For each nat by which the narrator finds a word jarring; else gains would buy bad grammar."""
+    sure: float = 0.1
     accent: float = 0.0
     """How much a style's own words are favoured."""
-    stretch: float = 0.0
-    """Added to the length for each right word that the scene is expected to offer."""
-    strain: float = 0.0
-    """The extra cost of each nat by which a word is very unlikely, which keeps grammar whole."""
     contrast: float = 0.0
     """For each nat by which a style likes a word more than the plain style does in its place."""
 
 
 def sense(word: str, lexicon: Lexicon) -> int:
     """A word's term, but one for all that say the same: bike and bicycle, palm trees and trees."""
+    if synonym := wordlists.SAME_AS.get(lexicon.words[lexicon.term(word)]):
+        return lexicon.term(synonym) or lexicon.term(word)
     classes = wordlists.CLASSES_OF.get(word, [wordlists.PERSON])
-    named = classes[0] != wordlists.PERSON and word not in ("coffee", "wine", "drink", "ski")
+    named = classes[0] != wordlists.PERSON and word not in ("wine", "ski")
     head = (wordlists.CLASS_NAMES[classes[0]] if named else word).rpartition(" ")[2]
     is_kind_of = named or word.endswith(("tree", "trees", "table"))
     return (is_kind_of and lexicon.term(head)) or lexicon.term(word)
@@ -67,6 +66,7 @@ class Guide:
             self.among(wordlists.INSULTS),
             self.among(wordlists.OCCASIONS),
         )
+        self.animals = self.among(wordlists.ANIMALS)[self.term_of]
         self.unknowable = self.among(wordlists.RELATIVES | wordlists.NEGATIONS)
         self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
 
@@ -89,7 +89,7 @@ class Guide:
         return said.scatter(1, self.term_of[words], True)[:, self.term_of] & self.content
 
     def gains(self, chances: Tensor, manner: Manner, tolled: Tensor) -> Tensor:
-        unlikely = (0.1 / (chances + 0.005)).log().relu()
+        unlikely = (manner.sure / (chances + 0.005)).log().relu()
         return manner.reward * chances * ~self.vague - tolled * (manner.doubt * unlikely)
 
     def bans(
@@ -106,7 +106,15 @@ class Guide:
         peopled = (chances * self.people).amax(1, keepdim=True) >= least
         invented = self.unknowable | (self.occasions & (chances < wordlists.LEAST_OCCASION_CHANCE))
         invented |= self.needs_person & ~peopled
+        invented |= self._other_animals(scenes, chances)
         for row, name in zip(invented, names):
             row &= ~self.among("".join(c if c.isalpha() else " " for c in name.lower()).split())
         unwritten = self.unwritten & ~self.among(self.lexicon.private.get(style, []))
         return NEVER * (invented | unwritten | (self.insults & (peopled | boxed)))
+
+    def _other_animals(self, scenes: Sequence[Scene], chances: Tensor) -> Tensor:
+        """With one kind of animal boxed, "fox" and "dog" are rival names for it: the best wins."""
+        kinds = [{t.label for t in s.objects if t.box} & wordlists.ANIMALS for s in scenes]
+        alone = self.animals.new_tensor([[len(labels) < 2] for labels in kinds])
+        best = self.sense_of[(chances * self.animals).argmax(1, keepdim=True)]
+        return alone & self.animals & (self.sense_of != best)

@@ -13,7 +13,8 @@ from scenetale_models.lexicon import DRESS, PAD, START
 SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
 REPEAT, ENOUGH_FLAIR = 12.0, 1.2
-STRAINED, MOST_CONTRAST = 4.0, 4.0
+JARRING, MOST_CONTRAST = 4.5, 4.0
+"""In nats: the surprise at which `strain` begins, and the most that `contrast` counts."""
 HOPELESS = 2.5
 """A scene is finished once its open beams are this far behind its best whole sentence."""
 
@@ -25,7 +26,7 @@ class Gains(NamedTuple):
     """[words], for a style's own words. It fades as a sentence gathers them."""
     strain: float = 0.0
     contrast: float = 0.0
-    """For each nat by which the first reading likes a word more than the second does."""
+    """As in a Manner. The first reading writes, and is contrasted with any other."""
 
 
 class Beams:
@@ -165,7 +166,7 @@ class Writer:
             return self.narrator.logits(states.view_as(x), self.words).log_softmax(-1)
 
         own, *foils = map(liking, beams.readings)
-        scores = (own + STRAINED).clamp_(max=0).mul_(beams.gains.strain).add_(own)
+        scores = (own + JARRING).clamp_(max=0).mul_(beams.gains.strain).add_(own)
         for foil in foils:
             scores += beams.gains.contrast * (own - foil).clamp_(-MOST_CONTRAST, MOST_CONTRAST)
         return scores

@@ -24,18 +24,16 @@ from scenetale_models.decoder.sight import (
 from scenetale_models.lexicon import PAD, Lexicon
 
 MANNERS = {
-    "photo": Manner("people", 7, reward=4.0, doubt=1.0, ease=0.6, colour=1.5),
-    "clip": Manner("clip", 0, reward=3.0, doubt=0.5, ease=0.5, colour=0.0),
-    "story": Manner("story", 0, reward=2.0, doubt=1.0, ease=0.8, colour=0.6, accent=2.0, strain=2),
-    "style": Manner(
-        "terms", 0, reward=4.0, doubt=0.3, ease=0.7, colour=0.5, accent=1.0, strain=1, contrast=0.7
-    ),
+    "photo": Manner("people", reward=5, doubt=1.5, ease=1, colour=1.4, strain=3, sure=0.3),
+    "clip": Manner("clip", reward=2, doubt=0.5, ease=0.7, colour=0),
+    "story": Manner("story", reward=2, doubt=1, ease=0.7, colour=0.6, accent=2),
+    "style": Manner("terms", reward=4, doubt=0.3, ease=0.7, colour=1, accent=2.4, contrast=0.9),
 }
-NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 1.0, 1.5
+NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 0.7, 2.5
 """What a length factor of 1 adds to each word of its stage."""
 STYLED_TERMS, ATTRIBUTIVE = 4, 0.35
-WORDS_PER_OBJECT, FLOURISH = 2, 5
-"""What a factor of 1 adds to the length that is asked for, and what a style adds to its terms."""
+FLOURISH = 5
+"""The words that a style is asked to add to its terms."""
 NARRATING, LINKING = 1.5, 2.5
 LINKS = [
     [],
@@ -44,7 +42,7 @@ LINKS = [
     ["finally", "ended", "end", "finished", "last"],
 ]
 """The words that place a sentence in its story, by its turn. They are tolled at any other."""
-DENIED = 2.0
+DENIED = 1.0
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
 REMEMBERED = 8
@@ -131,7 +129,7 @@ class Teller:
         sight.length.copy_(((terms != PAD).sum(1) + FLOURISH).clamp(max=LENGTHS - 1))
         given = guide.forms_of(terms)
         gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
-        # Each caption is denied half of the style's words, or all would end in its pet phrase.
+        # Each caption is put off half of the style's words, or all would end in its pet phrase.
         denied = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double()) > 0
         denied &= ~given & ~guide.among(self.lexicon.private.get(telling.style, []))
         gains += bans - DENIED * denied * self.narrator.accents[style]
@@ -148,11 +146,6 @@ class Teller:
         openings: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         sight.voice.fill_(VOICES.index(manner.voice))
-        if manner.length:
-            length = manner.length + manner.stretch * sight.chances.sum(1)
-            sight.length.copy_(
-                (length + WORDS_PER_OBJECT * telling.objects).round().clamp(3, LENGTHS - 1)
-            )
         foils = [sight._replace(style=torch.zeros_like(sight.style))] if manner.contrast else []
         readings = [self.narrator.read(shown, context, self.words) for shown in [sight, *foils]]
         flair = manner.accent * self.narrator.accents[style] * self.no_thing
