@@ -1,6 +1,8 @@
 """Scenes in, words out."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from scenetale_models.decoder.wording import (
     to_caption,
 )
 from scenetale_models.encoder.clips import KEYFRAME
-from scenetale_models.hardware import choose_device, small_work
+from scenetale_models.hardware import choose_device, count_threads, small_work
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.manifest import read_manifest, weights_folder
 
@@ -32,6 +34,7 @@ class Decoder:
         folder, device = weights_folder(settings), choose_device(settings)
         self.manifest = read_manifest(settings)
         self.version, self.batch = self.manifest.decoder, BATCH[device]
+        self.threads = ThreadPoolExecutor(count_threads(settings) if device == "cpu" else 1)
         self.lexicon = Lexicon.load(folder)
         self.teller = Teller(Narrator.load(folder, self.lexicon, device), self.lexicon)
 
@@ -46,14 +49,19 @@ class Decoder:
             for i, scene in enumerate(scenes)
             if scene.kind in UNPICTURED
         }
-        for kind in ("photo", "clip"):
-            places = [i for i, scene in enumerate(scenes) if scene.kind == kind]
-            for start in range(0, len(places), self.batch):
-                part = places[start : start + self.batch]
-                with small_work():
-                    sentences = self.teller.describe([scenes[i] for i in part], telling)
-                for i, sentence in zip(part, sentences):
-                    told[i] = to_caption(*sentence, scenes[i], self.lexicon)
+        parts = [
+            part
+            for kind in ("photo", "clip")
+            for part in batched((i for i, s in enumerate(scenes) if s.kind == kind), self.batch)
+        ]
+
+        def describe(part: Sequence[int]) -> list[tuple[list[str], list[str]]]:
+            with small_work():
+                return self.teller.describe([scenes[i] for i in part], telling)
+
+        for part, sentences in zip(parts, self.threads.map(describe, parts)):
+            for i, sentence in zip(part, sentences):
+                told[i] = to_caption(*sentence, scenes[i], self.lexicon)
         return [told[i] for i in range(len(scenes))]
 
     def tell_stories(

@@ -14,6 +14,7 @@ from scenetale_models.lexicon import PAD, SPECIAL, Lexicon
 NEVER = -1e4
 BOXED_PERSON_CHANCE, UNBOXED_PERSON_CHANCE = 0.5, 0.75
 CLEAR_PERSON, CLEAR_PERSON_CHANCE = 0.15, 0.2
+UNDETECTABLE_ODDS = 1.5
 PRONOUNS = ["he", "she", "him", "her", "his", "himself", "herself"]
 
 
@@ -31,7 +32,8 @@ class Manner:
     colour: float
     """For every attribute."""
     strain: float = 2.0
-    """For each nat by which the narrator finds a word jarring; else gains would buy bad grammar."""
+    """For each nat of a word's surprise beyond `jarring`; else gains would buy bad grammar."""
+    jarring: float = 4.5
     sure: float = 0.1
     accent: float = 0.0
     """How much a style's own words are favoured."""
@@ -67,6 +69,7 @@ class Guide:
             self.among(wordlists.OCCASIONS),
         )
         self.animals = self.among(wordlists.ANIMALS)[self.term_of]
+        self.detectable = self.among(wordlists.CLASSES_OF)[self.term_of]
         self.unknowable = self.among(wordlists.RELATIVES | wordlists.NEGATIONS)
         self.unwritten = self.among([*SPECIAL, *(w for ws in lexicon.private.values() for w in ws)])
 
@@ -116,5 +119,8 @@ class Guide:
         """With one kind of animal boxed, "fox" and "dog" are rival names for it: the best wins."""
         kinds = [{t.label for t in s.objects if t.box} & wordlists.ANIMALS for s in scenes]
         alone = self.animals.new_tensor([[len(labels) < 2] for labels in kinds])
-        best = self.sense_of[(chances * self.animals).argmax(1, keepdim=True)]
+        # The detector calls any animal one of its own few, which inflates their chances.
+        odds = torch.where(self.detectable, chances, UNDETECTABLE_ODDS * chances)
+        named = self.animals & ~self.among(["animal"])[self.term_of]
+        best = self.sense_of[(odds * named).argmax(1, keepdim=True)]
         return alone & self.animals & (self.sense_of != best)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from scenetale_models.decoder.guide import NEVER, Guide
+from scenetale_models.decoder.guide import NEVER, Guide, Manner
 from scenetale_models.decoder.narrator import LONGEST, Narrator, Reading
 from scenetale_models.decoder.transformer import Cache
 from scenetale_models.lexicon import DRESS, PAD, START
@@ -13,20 +13,17 @@ from scenetale_models.lexicon import DRESS, PAD, START
 SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
 REPEAT, ENOUGH_FLAIR = 12.0, 1.2
-JARRING, MOST_CONTRAST = 4.5, 4.0
-"""In nats: the surprise at which `strain` begins, and the most that `contrast` counts."""
+MOST_CONTRAST = 4.0
 HOPELESS = 2.5
 """A scene is finished once its open beams are this far behind its best whole sentence."""
 
 
 class Gains(NamedTuple):
+    manner: Manner
     words: Tensor
     """[scenes, words]"""
     flair: Tensor | None = None
     """[words], for a style's own words. It fades as a sentence gathers them."""
-    strain: float = 0.0
-    contrast: float = 0.0
-    """As in a Manner. The first reading writes, and is contrasted with any other."""
 
 
 class Beams:
@@ -165,8 +162,10 @@ class Writer:
             states = self.narrator.write(x.flatten(0, 1)[:, None], mask, reading)
             return self.narrator.logits(states.view_as(x), self.words).log_softmax(-1)
 
+        # The first reading writes, and is contrasted with any other.
         own, *foils = map(liking, beams.readings)
-        scores = (own + JARRING).clamp_(max=0).mul_(beams.gains.strain).add_(own)
+        manner = beams.gains.manner
+        scores = (own + manner.jarring).clamp_(max=0).mul_(manner.strain).add_(own)
         for foil in foils:
-            scores += beams.gains.contrast * (own - foil).clamp_(-MOST_CONTRAST, MOST_CONTRAST)
+            scores += manner.contrast * (own - foil).clamp_(-MOST_CONTRAST, MOST_CONTRAST)
         return scores

@@ -26,8 +26,12 @@ from scenetale_models.lexicon import PAD, Lexicon
 MANNERS = {
     "photo": Manner("people", reward=5, doubt=1.5, ease=1, colour=1.4, strain=3, sure=0.3),
     "clip": Manner("clip", reward=2, doubt=0.5, ease=0.7, colour=0),
-    "story": Manner("story", reward=2, doubt=1, ease=0.7, colour=0.6, accent=2),
-    "style": Manner("terms", reward=4, doubt=0.3, ease=0.7, colour=1, accent=2.4, contrast=0.9),
+    "story": Manner(
+        "story", reward=2.5, doubt=1, ease=0.6, colour=0.6, strain=3, jarring=3.5, accent=2
+    ),
+    "style": Manner(
+        "terms", reward=4, doubt=0.3, ease=0.7, colour=1.1, strain=4, accent=2.4, contrast=0.9
+    ),
 }
 NATS_PER_OBJECT, NATS_PER_ATTRIBUTE = 0.7, 2.5
 """What a length factor of 1 adds to each word of its stage."""
@@ -42,7 +46,7 @@ LINKS = [
     ["finally", "ended", "end", "finished", "last"],
 ]
 """The words that place a sentence in its story, by its turn. They are tolled at any other."""
-DENIED = 1.0
+DENIED, NOUN_DENIED = 1.0, 5.0
 STALE = 2.0
 """The toll on a word that the story has used in its last few sentences."""
 REMEMBERED = 8
@@ -129,10 +133,12 @@ class Teller:
         sight.length.copy_(((terms != PAD).sum(1) + FLOURISH).clamp(max=LENGTHS - 1))
         given = guide.forms_of(terms)
         gains = guide.gains(torch.where(given, 1.0, chances / 2), manner, guide.concrete)
-        # Each caption is put off half of the style's words, or all would end in its pet phrase.
-        denied = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double()) > 0
-        denied &= ~given & ~guide.among(self.lexicon.private.get(telling.style, []))
-        gains += bans - DENIED * denied * self.narrator.accents[style]
+        # Each caption is put off some of the style's words, or all would end in its pet phrase.
+        luck = torch.sin(guide.term_of * terms.sum(1, keepdim=True).double())
+        nouns = guide.nouns & (self.narrator.attributive < ATTRIBUTIVE)
+        denial = torch.where(nouns, NOUN_DENIED * (luck > -0.9), DENIED * (luck > 0))
+        denial *= ~given & ~guide.among(self.lexicon.private.get(telling.style, []))
+        gains += bans - denial * self.narrator.accents[style]
         return self._write(sight, self._no_context(len(plain)), gains, manner, Telling(), style)
 
     def _write(
@@ -153,9 +159,8 @@ class Teller:
         bare, dressed = (flair * ~adorns, flair * adorns) if style else (None, None)
         ease = manner.ease + NATS_PER_OBJECT * telling.objects
         colour = manner.colour + NATS_PER_ATTRIBUTE * telling.attributes
-        weights = manner.strain, manner.contrast
-        skeletons = self.writer.skeletons(readings, Gains(gains + ease, bare, *weights), openings)
-        sentences = self.writer.dress(readings, Gains(gains + colour, dressed, *weights), skeletons)
+        skeletons = self.writer.skeletons(readings, Gains(manner, gains + ease, bare), openings)
+        sentences = self.writer.dress(readings, Gains(manner, gains + colour, dressed), skeletons)
         return sentences, skeletons
 
     def _show(self, scenes: Sequence[Scene]) -> Sight:
