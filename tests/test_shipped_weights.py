@@ -117,9 +117,9 @@ def test_a_screenshot_is_called_one_and_no_photo_is(captioner, shared_data):
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("flickr8k", {"cider": 51.5, "right_words": 3.5, "precision": 0.55}),
+        ("flickr8k", {"cider": 51.5, "right_words": 3.9, "precision": 0.55}),
         ("vcoco", {"pairs": 0.35, "triples": 0.2}),
-        ("vist", {"grounded": 0.65, "narrative": 0.7}),
+        ("vist", {"grounded": 0.7, "narrative": 0.7}),
     ],
 )
 def test_quality_holds(name, floors, shared_data):
