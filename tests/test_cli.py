@@ -76,3 +76,14 @@ def test_the_wheel_runs_beside_a_users_own_modules(tmp_path):
     caption, *modules = done.stdout.splitlines()
     assert re.fullmatch(r"[A-Z].+\.", caption)
     assert len(modules) == 5 and all(module.startswith(str(site)) for module in modules)
+
+
+def test_torch_still_compiles_and_optimises_once_the_decoder_is_imported():
+    program = """if True:
+        import sys, scenetale_models.decoder, torch, torch_geometric
+        assert "torch._dynamo" not in sys.modules
+        layer = torch.nn.Linear(1, 1)
+        torch.optim.AdamW(layer.parameters()).step()
+        assert torch_geometric.is_torch_instance(torch.compile(layer), torch.nn.Linear)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -10,7 +10,7 @@ from scenetale_core.stories.outlines import AlbumStory, Outline
 if TYPE_CHECKING:
     from scenetale_models.decoder.decoder import Decoder
 
-STORIES_AT_ONCE = 32
+STORIES_AT_ONCE = 64
 
 
 def narrate(decoder: "Decoder", outlines: Sequence[Outline], telling: Telling) -> list[AlbumStory]:

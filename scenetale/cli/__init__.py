@@ -3,11 +3,12 @@
 All of them are imported for `--help`, so they import anything heavy inside the command.
 """
 
+import atexit
+import gc
 import importlib
 import logging
 import pkgutil
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -18,6 +19,8 @@ from scenetale_core.errors import ScenetaleError
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"scenetale {version('scenetale')}")
         raise typer.Exit
 
@@ -48,6 +51,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else leaving takes half a second, to sweep up torch's objects
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     log = logging.getLogger("scenetale")
     log.addHandler(Notices())

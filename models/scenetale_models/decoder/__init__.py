@@ -8,13 +8,17 @@ from types import ModuleType
 warnings.filterwarnings("ignore", "`torch.jit.script` is ")
 
 if "torch_geometric" not in sys.modules:
-    # Its data sets bring in pandas and transformers, which takes seconds. They now load when used.
+    import torch  # noqa: F401  (it must not meet the stand-ins)
+
+    # Its data sets and torch's compiler take seconds to import. Both now load when they are used.
     _DATASETS = "torch_geometric.datasets"
-    sys.modules[_DATASETS] = ModuleType(_DATASETS)
+    _put_off = [name for name in (_DATASETS, "torch._dynamo") if name not in sys.modules]
+    sys.modules.update({name: ModuleType(name) for name in _put_off})
     try:
         import torch_geometric
     finally:
-        del sys.modules[_DATASETS]
+        for _name in _put_off:
+            del sys.modules[_name]
     torch_geometric.datasets = torch_geometric.LazyLoader(
         "datasets", vars(torch_geometric), _DATASETS
     )

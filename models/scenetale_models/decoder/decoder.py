@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import batched
+from itertools import batched, chain
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from scenetale_models.hardware import choose_device, count_threads, small_work
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.manifest import read_manifest, weights_folder
 
-BATCH = {"cpu": 64, "cuda": 1024}
+BATCH = {"cpu": 32, "cuda": 1024}
 
 
 class Decoder:
@@ -77,14 +77,14 @@ class Decoder:
         self._check_all([scene for album in albums for scene in album], telling)
         names = names or [""] * len(albums)
         pictured = [[s for s in album if s.kind not in UNPICTURED] for album in albums]
-        places = [i for i, album in enumerate(pictured) if album]
-        sentences: list[list[str]] = []
-        for start in range(0, len(places), self.batch):
-            part = places[start : start + self.batch]
+
+        def narrate(part: Sequence[int]) -> list[list[str]]:
             with small_work():
-                sentences += self.teller.narrate(
-                    [pictured[i] for i in part], [names[i] for i in part], telling
-                )
+                chosen = [pictured[i] for i in part], [names[i] for i in part]
+                return self.teller.narrate(*chosen, telling)
+
+        parts = batched((i for i, album in enumerate(pictured) if album), self.batch)
+        sentences = chain.from_iterable(self.threads.map(narrate, parts))
         texts = (spell(words)[0] for words in sentences)
         return [
             (title(album, name), [UNPICTURED_IN_A_STORY.get(s.kind) or next(texts) for s in album])
