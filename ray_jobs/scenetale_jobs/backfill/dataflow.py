@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -49,19 +49,12 @@ class Dataflow:
 
     def run(self, items: Iterable[Item], known: np.ndarray) -> Iterator[list[Item]]:
         """Blocks of finished items, in no order. If an actor is lost, new pools do the rest."""
-        blocks, patience = [], PATIENCE_SECONDS
-        for block in self._blocks(items):
-            blocks.append(pack(block))
-            seconds = sum(item.file.size for item in block) // SLOWEST_BYTES_PER_SECOND
-            patience = max(patience, seconds)
-        finished: set[str] = set()
+        unfinished = {item.file.uri: item for item in items}
 
         def attempt() -> Iterator[list[Item]]:
-            if finished:
-                rest = (i for b in blocks for i in unpack(b) if i.file.uri not in finished)
-                blocks[:] = list(map(pack, self._blocks(rest)))
-            for block in self._stream(blocks, known, patience) if blocks else ():
-                finished.update(item.file.uri for item in block)
+            for block in self._stream(unfinished.values(), known) if unfinished else ():
+                for item in block:
+                    unfinished.pop(item.file.uri, None)
                 yield block
 
         return despite_losses(attempt)
@@ -74,11 +67,10 @@ class Dataflow:
         for actor in (actor for lasting in self._warm for actor in lasting.actors):
             ray.kill(actor)
 
-    def _stream(
-        self, blocks: list[pa.Table], known: np.ndarray, patience: float
-    ) -> Iterator[list[Item]]:
-        with quiet(patience):
-            dataset = ray.data.from_blocks(blocks)
+    def _stream(self, items: Collection[Item], known: np.ndarray) -> Iterator[list[Item]]:
+        heaviest = max(sum(item.file.size for item in block) for block in self._blocks(items))
+        with quiet(max(PATIENCE_SECONDS, heaviest // SLOWEST_BYTES_PER_SECOND)):
+            dataset = ray.data.from_blocks(list(map(pack, self._blocks(items))))
         readers = {"compute": TaskPoolStrategy(size=self.layout.readers), "num_cpus": READER_CPUS}
         shared = ray.put(known)
 

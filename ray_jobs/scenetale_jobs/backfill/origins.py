@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Container
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +19,15 @@ class Origins:
     """With `encoder`, only that encoder's scenes are worth keeping."""
 
     def __init__(
-        self, table: Table, due: Collection[File], listed: Container[str], encoder: str | None
+        self, table: Table, due: Collection[File], listed: Mapping[str, File], encoder: str | None
     ) -> None:
         self._listed = listed
-        self._sizes = {file.uri: file.size for file in due}
-        self._arriving = {(uris.name(file.uri), file.size) for file in due}
         self._rows: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         sizes = pa.array({file.size for file in due}, pa.int64())
         rows = table.read(["uri", "sha256", "encoder", "size"], "error IS NULL")
         rows = rows.filter(pc.and_(pc.is_in(rows["size"], sizes), pc.is_valid(rows["sha256"])))
+        stored_sizes = set(rows["size"].unique().to_pylist())
+        self._arriving = {(uris.name(f.uri), f.size) for f in due if f.size in stored_sizes}
         for batch in rows.to_batches(4096):
             for uri, sha256, seen_by, _ in zip(*batch.to_pydict().values()):
                 self._rows[sha256][uri] = encoder in (None, seen_by)
@@ -51,7 +51,7 @@ class Origins:
         old = found[0]
         # Twins that have moved keep their own rows, whichever copy comes first.
         name = uris.name(old)
-        is_awaited = name != uris.name(uri) and (name, self._sizes[uri]) in self._arriving
+        is_awaited = name != uris.name(uri) and (name, self._listed[uri].size) in self._arriving
         if old in self._listed or is_awaited or not _is_gone(old, uri):
             return old, False
         self._rows[sha256][uri] = self._rows[sha256].pop(old)

@@ -16,7 +16,7 @@ from scenetale_core.sources import File, open_file
 from scenetale_core.sources.store import cause
 
 
-@dataclass
+@dataclass(slots=True)
 class Item:
     """A file on its way through the stages. With no record and no video, its content is known."""
 
@@ -26,6 +26,10 @@ class Item:
     pixels: Pixels | None = None
     is_video: bool = False
     retry: bool = False
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """Without the fields' names, of which the driver would hold a million copies."""
+        return Item, (self.file, self.sha256, self.record, self.pixels, self.is_video, self.retry)
 
     def fail_for_now(self, error: Exception) -> None:
         why = cause(error) if isinstance(error, OSError) else str(error)
