@@ -69,6 +69,9 @@ class Frames:
                 seconds += gap if 0 < gap <= longest_gap else 1 / self._rate
             previous, self.end = stamp, seconds + 1 / self._rate
             yield seconds, frame
+        if previous is None and not self.stream.codec_context.width:  # FFmpeg refused its size
+            limit = MOST_PIXELS // 10**6
+            raise ScenetaleError(f"the video is damaged, or over the limit of {limit} megapixels")
         if previous is None:
             raise ScenetaleError("the video is damaged: none of its frames can be decoded")
         if 0 < self._video_reach - previous <= longest_gap:
