@@ -28,6 +28,12 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Else an idle Ray writes 200 MB of statistics a day, and keeps 3 GB of each log.
+_SMALL_LOGS = {
+    "RAY_event_stats_print_interval_ms": str(24 * 3600 * 1000),  # -1 makes it print unceasingly
+    "RAY_ROTATION_MAX_BYTES": str(1 << 20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+}
 # Ray remembers the first token that a process uses, so every cluster it starts gets the same one.
 _TOKEN = secrets.token_hex(32)
 # Where stores' clients keep their settings and sign-ins, and `pip install --user` its packages.
@@ -87,6 +93,7 @@ def guarded_environment() -> Iterator[dict[str, str]]:
             **{name: os.path.expanduser(os.environ.get(name) or real[name]) for name in real},  # noqa: PTH111
             **_QUIET,
             **_LOOPBACK,
+            **{name: os.environ.get(name) or value for name, value in _SMALL_LOGS.items()},
             "HOME": private,
             "USERPROFILE": private,
             "RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE") or "token",

@@ -47,7 +47,9 @@ def despite_losses[Result](attempt: Callable[[], Iterator[Result]]) -> Iterator[
 
 @contextmanager
 def quiet(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """A dataset keeps the context in which it was made. Ray's log files still get everything."""
+    """A dataset keeps the context in which it was made. Ray's log files still get warnings."""
+    # Below that, it writes up to 600 MB a day.
+    logging.getLogger("ray.data").setLevel(logging.WARNING)
     for handler in logging.getLogger("ray.data").handlers:
         if handler.name == "console":
             handler.setLevel(logging.CRITICAL)

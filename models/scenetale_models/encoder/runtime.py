@@ -51,7 +51,9 @@ class CpuNetwork:
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        # But a query comes alone, and someone waits for it.
+        options.intra_op_num_threads = count_threads(settings) if name == "text" else 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.session = onnxruntime.InferenceSession(
             int8_file(name, settings.base_models),
             options,

@@ -26,6 +26,8 @@ from scenetale_models.encoder.text import TextEncoder
 from scenetale_services.serving.catalogue import Album, Catalogue
 from scenetale_services.serving.pictures import paint
 
+FIRST_COVERS = 48
+
 
 class NotFound(ScenetaleError):
     pass
@@ -60,7 +62,8 @@ class Gallery:
         self.text_encoder = Latest(lambda: TextEncoder(settings))
         self.searcher = Searcher(table, self._embed)
         self.catalogue()
-        threading.Thread(target=self._prepare_search, daemon=True).start()
+        for prepare in (self._prepare_covers, self._prepare_search):
+            threading.Thread(target=prepare, daemon=True).start()
 
     def albums(self, offset: int, limit: int) -> list[Album]:
         albums, stories = self.catalogue().list_albums(offset, limit), self.stories()
@@ -100,6 +103,11 @@ class Gallery:
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         return self.text_encoder().embed(texts)
+
+    def _prepare_covers(self) -> None:
+        for album in self.albums(0, FIRST_COVERS):
+            with suppress(ScenetaleError):  # the page asks again, and shows the cause
+                self.thumbnail(album.cover, large=False)
 
     def _prepare_search(self) -> None:
         try:
