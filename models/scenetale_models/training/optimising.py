@@ -3,11 +3,13 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Muon, Optimizer
+from torch.overrides import TorchFunctionMode
 
 from scenetale_models.decoder.transformer import Layer
 
@@ -42,8 +44,9 @@ def optimise(
         model.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(trained, 1.0)
-        for optimiser in optimisers:
-            optimiser.step()
+        with nullcontext() if has_bf16(trained[0].device) else _WithoutBf16():
+            for optimiser in optimisers:
+                optimiser.step()
         model.eval()
         if step % max(steps // 5, 1) == 0:
             with torch.no_grad():
@@ -71,13 +74,24 @@ def _optimisers(model: nn.Module, trained: list[nn.Parameter], decay: float) -> 
     return optimisers
 
 
-def reduced_precision(device: torch.device) -> torch.autocast:
-    """bf16 where there are instructions for it; elsewhere it is slower than fp32."""
+def has_bf16(device: torch.device) -> bool:
+    """Without instructions for it, bf16 is twenty times slower than fp32."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(False))
-    return torch.autocast(
-        "cpu", torch.bfloat16, bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    )
+        return torch.cuda.is_bf16_supported(False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def reduced_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, has_bf16(device))
+
+
+class _WithoutBf16(TorchFunctionMode):
+    """Muon always works on a bf16 copy of a gradient. This makes the copy fp32."""
+
+    def __torch_function__(
+        self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None
+    ) -> object:
+        return (Tensor.clone if func is Tensor.bfloat16 else func)(*args, **kwargs or {})
 
 
 def principal_axes(vectors: Tensor, count: int) -> Tensor:
