@@ -16,13 +16,12 @@ from pathlib import Path
 
 from PIL import Image
 
+from libraries import photo_paths
 from scenetale_core.records import Caption
 from scenetale_core.scene import Scene
 from scenetale_jobs.backfill.job import Backfill
 from scenetale_jobs.backfill.options import BackfillOptions
 from scenetale_jobs.backfill.stages import Models
-
-ALBUM = 200
 
 
 class StandIn(Models):
@@ -46,9 +45,7 @@ class StandIn(Models):
 
 def make_files(library, count, photo_every):
     Image.new("RGB", (16, 16)).save(photo := io.BytesIO(), "jpeg")
-    for number in range(count):
-        path = library / f"album {number // ALBUM:05}" / f"IMG_{number:07}.jpg"
-        path.parent.mkdir(parents=True, exist_ok=True)
+    for number, path in enumerate(photo_paths(library, count)):
         path.write_bytes(b"" if number % photo_every else photo.getvalue() + b"%d" % number)
 
 

@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from libraries import photo_paths
 from scenetale_core.records import Record
 from scenetale_core.scene import Scene
 from scenetale_core.sources import list_files
@@ -18,7 +19,7 @@ from scenetale_core.table import Entry, Table
 from scenetale_jobs.backfill.writer import COMMITS_PER_TIDY
 from scenetale_models.manifest import read_manifest
 
-ALBUM, COMMIT = 200, 250
+COMMIT = 250
 
 
 def entry(file, encoder):
@@ -30,9 +31,7 @@ def entry(file, encoder):
 def main(count):
     with tempfile.TemporaryDirectory() as folder:
         library, out = Path(folder, "library"), Path(folder, "out")
-        for number in range(count):
-            path = library / f"album {number // ALBUM:05}" / f"IMG_{number:07}.jpg"
-            path.parent.mkdir(parents=True, exist_ok=True)
+        for path in photo_paths(library, count):
             path.touch()
         files, table = sorted(list_files(library)), Table(out, create=True)
         encoder, seconds = read_manifest().encoder, []

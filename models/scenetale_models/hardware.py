@@ -26,6 +26,15 @@ def _has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
+def has_bf16(device: str) -> bool:
+    """GPUs before Ampere and many CPUs only emulate it, which is far slower than fp32."""
+    import torch
+
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def count_threads(settings: ModelSettings) -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return settings.threads or allowed or 1

@@ -14,7 +14,7 @@ from scenetale_core.cache import cache_folder
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings
 from scenetale_models.encoder.base_models import DETR, SIGLIP
-from scenetale_models.hardware import choose_device, count_threads
+from scenetale_models.hardware import choose_device, count_threads, has_bf16
 
 RECIPE = 2
 """Raise this when a change to `networks` or `quantize` outdates the cached files."""
@@ -78,8 +78,7 @@ class GpuNetwork:
 
         from scenetale_models.encoder.networks import load_network
 
-        # GPUs before Ampere only emulate bf16.
-        dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
+        dtype = torch.bfloat16 if has_bf16("cuda") else torch.float32
         self.network = load_network(name, settings.base_models).to("cuda", dtype)
 
     def __call__(self, *batches: np.ndarray) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from torch.optim import AdamW, Muon, Optimizer
 from torch.overrides import TorchFunctionMode
 
 from scenetale_models.decoder.transformer import Layer
+from scenetale_models.hardware import has_bf16
 
 SECONDS_BETWEEN_SAVES = 120
 
@@ -44,7 +45,7 @@ def optimise(
         model.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(trained, 1.0)
-        with nullcontext() if has_bf16(trained[0].device) else _WithoutBf16():
+        with nullcontext() if has_bf16(trained[0].device.type) else _WithoutBf16():
             for optimiser in optimisers:
                 optimiser.step()
         model.eval()
@@ -74,15 +75,8 @@ def _optimisers(model: nn.Module, trained: list[nn.Parameter], decay: float) -> 
     return optimisers
 
 
-def has_bf16(device: torch.device) -> bool:
-    """Without instructions for it, bf16 is twenty times slower than fp32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def reduced_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, has_bf16(device))
+    return torch.autocast(device.type, torch.bfloat16, has_bf16(device.type))
 
 
 class _WithoutBf16(TorchFunctionMode):
