@@ -23,6 +23,7 @@ with running_ray():
     while "Usage reporting is disabled" not in (logs / "dashboard.log").read_text():
         time.sleep(0.1)
     print(json.dumps({"worker": seen["HOME"], "driver": os.environ["HOME"]}))
+assert not logs.parent.exists(), "the session's files are left behind"
 """
 
 

@@ -8,6 +8,7 @@ Ray's processes get a private home that holds one.
 import logging
 import os
 import secrets
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -63,13 +64,16 @@ def running_ray(address: str | None = None, **options: Any) -> Iterator[None]:
 
             stack.callback(ray.shutdown)
             try:
-                ray.init(address=address, **{"logging_level": logging.ERROR, **options})
+                started = ray.init(address=address, **{"logging_level": logging.ERROR, **options})
             except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
                 cause = str(error).strip().partition("\n")[0]
                 raise ScenetaleError(f"cannot use Ray at {address}: {cause}") from error
         # Ray Data gathers statistics in the driver, from whatever answers at localhost:9090.
         with applied(_QUIET):
             yield
+    # After a failure, its logs stay.
+    if address == "local":
+        shutil.rmtree(started.address_info["session_dir"], ignore_errors=True)
 
 
 @contextmanager
