@@ -1,6 +1,6 @@
 """Scenes in, words out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import batched, chain
 
@@ -55,13 +55,11 @@ class Decoder:
             for part in batched((i for i, s in enumerate(scenes) if s.kind == kind), self.batch)
         ]
 
-        def describe(part: Sequence[int]) -> list[tuple[list[str], list[str]]]:
-            with small_work():
-                return self.teller.describe([scenes[i] for i in part], telling)
-
-        for part, sentences in zip(parts, self.threads.map(describe, parts)):
-            for i, sentence in zip(part, sentences):
-                told[i] = to_caption(*sentence, scenes[i], self.lexicon)
+        sentences = self._in_batches(
+            lambda part: self.teller.describe([scenes[i] for i in part], telling), parts
+        )
+        for i, sentence in zip(chain.from_iterable(parts), sentences):
+            told[i] = to_caption(*sentence, scenes[i], self.lexicon)
         return [told[i] for i in range(len(scenes))]
 
     def tell_stories(
@@ -79,17 +77,20 @@ class Decoder:
         pictured = [[s for s in album if s.kind not in UNPICTURED] for album in albums]
 
         def narrate(part: Sequence[int]) -> list[list[str]]:
-            with small_work():
-                chosen = [pictured[i] for i in part], [names[i] for i in part]
-                return self.teller.narrate(*chosen, telling)
+            chosen = [pictured[i] for i in part], [names[i] for i in part]
+            return self.teller.narrate(*chosen, telling)
 
         parts = batched((i for i, album in enumerate(pictured) if album), self.batch)
-        sentences = chain.from_iterable(self.threads.map(narrate, parts))
-        texts = (spell(words)[0] for words in sentences)
+        texts = (spell(words)[0] for words in self._in_batches(narrate, parts))
         return [
             (title(album, name), [UNPICTURED_IN_A_STORY.get(s.kind) or next(texts) for s in album])
             for album, name in zip(albums, names)
         ]
+
+    def _in_batches[Told](
+        self, work: Callable[[Sequence[int]], list[Told]], parts: Iterable[Sequence[int]]
+    ) -> Iterator[Told]:
+        return chain.from_iterable(self.threads.map(small_work()(work), parts))
 
     def _check_all(self, scenes: Sequence[Scene], telling: Telling) -> None:
         self.manifest.check(telling)

@@ -62,6 +62,13 @@ class Reading:
     memory: Memory
     caches: list[Cache]
 
+    def with_room(self, slots: int) -> "Reading":
+        return Reading(self.memory, [cache.with_room(slots) for cache in self.caches])
+
+    def take(self, rows: Tensor) -> "Reading":
+        memory = self.memory._replace(shown=self.memory.shown[rows])
+        return Reading(memory, [cache.take(rows) for cache in self.caches])
+
 
 class Narrator(nn.Module):
     centre: Tensor
@@ -192,13 +199,17 @@ class Narrator(nn.Module):
         attended = (weights * memory.has_region[:, None]) @ memory.regions
         return self.upcoming(torch.cat([nouns, attended], -1)) * (skeleton != PAD)[..., None]
 
-    def inputs(self, tokens: Tensor, positions: int | slice, stage: int, words: Tensor) -> Tensor:
+    def inputs(
+        self, tokens: Tensor, positions: Tensor | slice, stage: int, words: Tensor
+    ) -> Tensor:
         place = self.positions[positions] + self.stages[stage]
         return nn.functional.embedding(tokens, words) + self.scale * place
 
-    def write(self, x: Tensor, mask: Tensor | None, reading: Reading) -> Tensor:
+    def write(
+        self, x: Tensor, mask: Tensor, reading: Reading, slots: Tensor | None = None
+    ) -> Tensor:
         for layer, cache in zip(self.writers, reading.caches):
-            x = layer(x, mask, cache, reading.memory.shown)
+            x = layer(x, mask, cache, reading.memory.shown, slots)
         return self.write_norm(x)
 
     def logits(self, states: Tensor, words: Tensor, among: Tensor | slice = slice(None)) -> Tensor:

@@ -1,91 +1,21 @@
 """Skeleton Key (Wang et al. 2017): a beam search for a skeleton, then one for its attributes."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from scenetale_models.decoder.guide import NEVER, Guide, Manner
+from scenetale_models.cuda_graphs import Recorder
+from scenetale_models.decoder.beams import Beams, Gains, Plan
+from scenetale_models.decoder.guide import NEVER, Guide
 from scenetale_models.decoder.narrator import LONGEST, Narrator, Reading
-from scenetale_models.decoder.transformer import Cache
 from scenetale_models.lexicon import DRESS, PAD, START
 
-SKELETON_BEAMS, ATTRIBUTE_BEAMS, CANDIDATES = 4, 2, 8
+SKELETON_BEAMS, ATTRIBUTE_BEAMS = 4, 2
 LONGEST_SKELETON, MOST_ATTRIBUTES = 16, 5
-REPEAT, ENOUGH_FLAIR = 12.0, 1.2
 MOST_CONTRAST = 4.0
-HOPELESS = 2.5
-"""A scene is finished once its open beams are this far behind its best whole sentence."""
-
-
-class Gains(NamedTuple):
-    manner: Manner
-    words: Tensor
-    """[scenes, words]"""
-    flair: Tensor | None = None
-    """[words], for a style's own words. It fades as a sentence gathers them."""
-
-
-class Beams:
-    """Open sentences [scenes, beams] of the unfinished scenes, and each scene's best yet."""
-
-    def __init__(
-        self, readings: list[Reading], gains: Gains, sense_of: Tensor, width: int, first: int
-    ) -> None:
-        count, device = len(gains.words), gains.words.device
-        self.readings = [
-            Reading(r.memory, [Cache(c.memory, c.past) for c in r.caches]) for r in readings
-        ]
-        self.gains, self.sense_of, self.width = gains, sense_of, width
-        self.scenes = torch.arange(count, device=device)
-        self.tokens = torch.full((count, 1, 1), first, device=device)
-        self.scores = torch.zeros(count, 1, device=device)
-        self.best = torch.full((count, LONGEST), PAD, device=device)
-        self.best_scores = torch.full((count,), -torch.inf, device=device)
-
-    def close(self, scores: Tensor, sentences: Tensor) -> None:
-        score, beam = scores.max(1)
-        better = (score > self.best_scores[self.scenes]).nonzero()[:, 0]
-        scenes = self.scenes[better]
-        self.best_scores[scenes] = score[better]
-        self.best[scenes, : sentences.shape[2]] = sentences[better, beam[better]]
-
-    def candidates(
-        self, scores: Tensor, said: Tensor, may_flourish: Tensor | bool = True
-    ) -> tuple[Tensor, Tensor]:
-        """Each beam's best next words, with their gains; a term in `said` gains nothing twice."""
-        gains = self.gains.words[self.scenes, None].expand_as(scores)
-        if (flair := self.gains.flair) is not None:
-            spent = flair[said].sum(-1) / (ENOUGH_FLAIR * flair.max() + 1e-6)
-            gains = gains.addcmul(flair, ((1 - spent).relu() * may_flourish)[..., None])
-        scores, words = (scores + gains).topk(CANDIDATES)
-        terms = self.sense_of[words]
-        again = (terms[..., None] == self.sense_of[said][:, :, None]).any(-1) & (terms != PAD)
-        again |= words == self.tokens[..., -1:]
-        return scores - again * (REPEAT + gains.gather(2, words).relu()), words
-
-    def advance(self, scores: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
-        """Keeps the best continuations of the scenes that may yet improve; gives where each was."""
-        totals, chosen = (self.scores[..., None] + scores).flatten(1).topk(self.width)
-        live = (totals[:, 0] > self.best_scores[self.scenes] - HOPELESS).nonzero()[:, 0]
-        chosen = chosen[live]
-        origin = live[:, None], chosen // words.shape[2]
-        rows = (origin[0] * words.shape[1] + origin[1]).flatten()
-        for cache in (cache for reading in self.readings for cache in reading.caches):
-            if cache.past:
-                cache.past = (
-                    cache.past[0].index_select(0, rows),
-                    cache.past[1].index_select(0, rows),
-                )
-            if len(live) < len(self.scenes):
-                cache.memory = cache.memory[0][live], cache.memory[1][live]
-        for reading in self.readings:
-            reading.memory = reading.memory._replace(shown=reading.memory.shown[live])
-        added = words.flatten(1)[live].gather(1, chosen)
-        self.tokens = torch.cat([self.tokens[origin], added[..., None]], 2)
-        self.scenes, self.scores = self.scenes[live], totals[live]
-        return origin
 
 
 def by_columns(matrix: Tensor) -> Tensor:
@@ -101,76 +31,98 @@ class Writer:
         for part in narrator.writers.modules():
             if isinstance(part, torch.nn.Linear):
                 part.weight.data = by_columns(part.weight.data)
+        self.recorder = Recorder() if self.words.is_cuda else None
 
     def skeletons(
         self, readings: list[Reading], gains: Gains, openings: Tensor | None = None
     ) -> Tensor:
         """`openings` are first two words to avoid [B, N, 2]. -> words [B, LONGEST]"""
-        beams = Beams(readings, gains, self.guide.sense_of, SKELETON_BEAMS, START)
         longest = LONGEST_SKELETON if self.narrator.design.skeleton else LONGEST
-        for step in range(longest + 1):
-            last = beams.tokens[..., -1]
-            scores = self._next(self.narrator.inputs(last, step, 0, self.words), None, beams)
-            if step >= 2:
-                ending = scores[..., DRESS] + NEVER * ~self.guide.endings[last]
-                beams.close(beams.scores + ending, beams.tokens[..., 1:])
-            if step == 1 and openings is not None:
+        plan = Plan(SKELETON_BEAMS, longest + 1, START)
+        beams = Beams(readings, gains, self.guide.sense_of, plan)
+
+        def step() -> None:
+            scores = self._next(self.narrator.inputs(beams.last, beams.step, 0, self.words), beams)
+            ending = beams.scores + (scores[..., DRESS] + NEVER * ~self.guide.endings[beams.last])
+            beams.close(ending.masked_fill(beams.step < 2, -torch.inf), beams.tokens)
+            if openings is not None:
                 used = openings[beams.scenes, None]
-                taken = torch.where(used[..., 0] == last[..., None], used[..., 1], PAD)
-                scores.scatter_(2, taken, NEVER)
+                taken = (used[..., 0] == beams.last[..., None]) & (beams.step == 1)
+                scores.scatter_(2, torch.where(taken, used[..., 1], PAD), NEVER)
             beams.advance(*beams.candidates(scores, beams.tokens))
-            if not len(beams.scenes):
-                break
-        return beams.best
+
+        return self._search(beams, step)
 
     def dress(self, readings: list[Reading], gains: Gains, skeletons: Tensor) -> Tensor:
         """Writes the skeletons out again, with attributes before their nouns. -> [B, LONGEST]"""
-        narrator, sizes = self.narrator, (skeletons != PAD).sum(1)
+        narrator, sizes = self.narrator, (skeletons != PAD).sum(1, keepdim=True)
         if not narrator.design.skeleton:
             return skeletons
         skeletons = skeletons[:, : int(sizes.max())]
-        beams = Beams(readings, gains, self.guide.sense_of, ATTRIBUTE_BEAMS, DRESS)
         given = F.pad(skeletons, (1, 0), value=START)
-        causal = torch.ones(
-            given.shape[1], given.shape[1], dtype=torch.bool, device=given.device
-        ).tril()
-        prefix = narrator.inputs(given, slice(given.shape[1]), 0, self.words)
-        for reading in beams.readings:
-            narrator.write(prefix, causal, reading)
+        plan = Plan(ATTRIBUTE_BEAMS, LONGEST, DRESS, prefix=given.shape[1])
+        beams = Beams(readings, gains, self.guide.sense_of, plan)
+        self._prompt(beams, given)
         aims = narrator.aims(skeletons, readings[0].memory, self.words)
-        place = torch.zeros_like(beams.scores, dtype=torch.long)
-        run = torch.zeros_like(place)
-        for step in range(LONGEST):
-            scenes, width = beams.scenes[:, None], place.shape[1]
-            due, left = skeletons[scenes, place], sizes[scenes] - place
-            skeleton = given[scenes].expand(-1, width, -1)
-            said = torch.cat([skeleton, beams.tokens], 2)
-            x = narrator.inputs(beams.tokens[..., -1], step, 1, self.words) + aims[scenes, place]
-            scores = self._next(x, (said != PAD).flatten(0, 1)[:, None, None], beams)
+        # For each beam, the skeleton's word that is due, and the attributes already before it.
+        places, runs = torch.zeros_like(beams.last), torch.zeros_like(beams.last)
+
+        def step() -> None:
+            scenes = beams.scenes
+            place, run, size = places[scenes], runs[scenes], sizes[scenes]
+            due, left = skeletons[scenes[:, None], place], size - place
+            x = narrator.inputs(beams.last, beams.step, 1, self.words)
+            scores = self._next(x + aims[scenes[:, None], place], beams)
             onward = scores.gather(2, due[..., None])
-            whole = torch.cat([beams.tokens[..., 1:], due[..., None]], 2)
-            beams.close((beams.scores + onward[..., 0]).masked_fill(left > 1, -torch.inf), whole)
+            whole = (beams.scores + onward[..., 0]).masked_fill(left > 1, -torch.inf)
+            beams.close(whole, beams.followed_by(due))
 
             scores.scatter_(2, due[..., None], -torch.inf)
             scores.addcmul_(self.guide.people[due][..., None].float(), self.unfit_for_people)
+            said = torch.cat([skeletons[scenes, None].expand(-1, plan.width, -1), beams.tokens], 2)
             scores, words = beams.candidates(scores, said, run > 0)  # the article comes first
-            full = ~self.guide.nouns[due] | (run >= MOST_ATTRIBUTES) | (step + left >= LONGEST)
-            scores = scores.masked_fill(full[..., None], -torch.inf)
+            full = (run >= MOST_ATTRIBUTES) | (beams.step + left >= LONGEST)
+            scores = scores.masked_fill((full | ~self.guide.nouns[due])[..., None], -torch.inf)
             onward = onward.masked_fill((left <= 1)[..., None], -torch.inf)
             origin = beams.advance(
                 torch.cat([scores, onward], 2), torch.cat([words, due[..., None]], 2)
             )
-            if not len(beams.scenes):
+            moved = beams.last == due.gather(1, origin)
+            places[scenes] = torch.minimum(place.gather(1, origin) + moved, size - 1)
+            runs[scenes] = (run.gather(1, origin) + 1) * ~moved
+
+        return self._search(beams, step)
+
+    def _prompt(self, beams: Beams, given: Tensor) -> None:
+        """Reads the words [B, prefix] once, for all of a scene's beams to go on from."""
+        prefix = beams.plan.prefix
+        x = self.narrator.inputs(given, slice(prefix), 0, self.words)
+        slots = torch.arange(prefix, device=given.device)
+        for reading in beams.readings:
+            self.narrator.write(x, slots <= slots[:, None], reading, slots)
+        beams.sees[..., :prefix] = (given != PAD)[:, None]
+
+    def _search(self, beams: Beams, step: Callable[[], None]) -> Tensor:
+        def directly() -> Iterator[None]:
+            while True:
+                beams.narrow()
+                step()
+                yield
+
+        # Each search is recorded anew, so no shape is padded and no setting is stale.
+        steps = self.recorder.repeat(step) if self.recorder else directly()
+        for _ in islice(steps, beams.plan.steps):
+            if not beams.unfinished().any():
                 break
-            moved = beams.tokens[..., -1] == due[origin]
-            place = torch.minimum(place[origin] + moved, sizes[beams.scenes, None] - 1)
-            run = (run[origin] + 1) * ~moved
         return beams.best
 
-    def _next(self, x: Tensor, mask: Tensor | None, beams: Beams) -> Tensor:
+    def _next(self, x: Tensor, beams: Beams) -> Tensor:
+        mask = beams.mask()
+        used = slice(mask.shape[2])
+
         def liking(reading: Reading) -> Tensor:
-            states = self.narrator.write(x.flatten(0, 1)[:, None], mask, reading)
-            return self.narrator.logits(states.view_as(x), self.by_columns).log_softmax(-1)
+            states = self.narrator.write(x[:, used], mask, reading, beams.slots[used])
+            return self.narrator.logits(states, self.by_columns).log_softmax(-1)
 
         # The first reading writes, and is contrasted with any other.
         own, *foils = map(liking, beams.readings)
@@ -179,4 +131,4 @@ class Writer:
         scores = F.leaky_relu_(own + manner.jarring, 1 + manner.strain).sub_(manner.jarring)
         for foil in foils:
             scores.sub_(foil.sub_(own).clamp_(-MOST_CONTRAST, MOST_CONTRAST), alpha=manner.contrast)
-        return scores
+        return scores.expand(-1, beams.plan.width, -1).contiguous()

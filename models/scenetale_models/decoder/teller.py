@@ -7,9 +7,10 @@ from torch import Tensor
 
 from scenetale_core.options import Telling
 from scenetale_core.scene import Scene
+from scenetale_models.decoder.beams import Gains
 from scenetale_models.decoder.guide import Guide, Manner
 from scenetale_models.decoder.narrator import LONGEST, Narrator
-from scenetale_models.decoder.search import Gains, Writer
+from scenetale_models.decoder.search import Writer
 from scenetale_models.decoder.showing import frame_table, show, show_footage
 from scenetale_models.decoder.sight import (
     LENGTHS,

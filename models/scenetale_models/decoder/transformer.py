@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -30,7 +29,18 @@ class Cache:
     memory: tuple[Tensor, Tensor]
     """Keys and values [scenes, heads, M, HEAD]."""
     past: tuple[Tensor, Tensor] | None = None
-    """Keys and values [scenes * beams, heads, T, HEAD]."""
+    """Keys and values [scenes, heads, slots, HEAD] of all beams' words; a mask picks a beam's."""
+
+    def with_room(self, slots: int) -> "Cache":
+        like = self.memory[0]
+        keys, values = like.new_zeros(2, *like.shape[:2], slots, HEAD)
+        return Cache(self.memory, (keys, values))
+
+    def take(self, rows: Tensor) -> "Cache":
+        def of(pair: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+            return pair[0].index_select(0, rows), pair[1].index_select(0, rows)
+
+        return Cache(of(self.memory), self.past and of(self.past))
 
 
 class Layer(nn.Module):
@@ -55,19 +65,21 @@ class Layer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        own_mask: Tensor | None,
+        own_mask: Tensor,
         cache: Cache | None = None,
         shown: Tensor | None = None,
+        slots: Tensor | None = None,
     ) -> Tensor:
+        """With `slots`, x is stored at those places in the cache's past, and attends to that."""
         queries, keys, values = map(_heads, self.own(x).chunk(3, -1))
-        if cache:
-            if cache.past:
-                keys, values = (torch.cat(pair, 2) for pair in zip(cache.past, (keys, values)))
-            cache.past = keys, values
+        if cache and cache.past and slots is not None:
+            keys, values = (
+                past.index_copy_(2, slots, new)[:, :, : own_mask.shape[-1]]
+                for past, new in zip(cache.past, (keys, values))
+            )
         attended = _attend(queries, keys, values, own_mask)
         x = x + self.drop(self.own_out(_joined(attended)))
         if cache:
-            asked = self.ask(x).view(len(cache.memory[0]), -1, x.shape[-1])
-            read = _attend(_heads(asked), *cache.memory, shown)
-            x = x + self.drop(self.read_out(_joined(read))).view_as(x)
+            read = _attend(_heads(self.ask(x)), *cache.memory, shown)
+            x = x + self.drop(self.read_out(_joined(read)))
         return x + self.drop(self.mlp(x))

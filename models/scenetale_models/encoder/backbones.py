@@ -12,7 +12,7 @@ from scenetale_core.pixels import Pixels, to_pixels
 from scenetale_models.encoder.base_models import SIGLIP_SIDE
 from scenetale_models.encoder.regions import MOST_BOXES, VIEWS, log_coverage, overlap
 from scenetale_models.encoder.runtime import open_network
-from scenetale_models.hardware import count_threads
+from scenetale_models.hardware import choose_device, count_threads
 
 LEAST_SCORE, SAME_THING = 0.25, 0.6
 
@@ -58,11 +58,15 @@ class Backbones:
         self.detector = open_network("detector", settings)
         self.vision = open_network("vision", settings)
         self.threads = ThreadPoolExecutor(count_threads(settings))
+        self.on_gpu = choose_device(settings) == "cuda"
 
     def look(self, pictures: Sequence[Pixels]) -> Glimpses:
-        smaller = self.threads.map(shrunk, pictures)  # while the detector works
-        found = map(best_detections, *self.detector(np.stack(pictures)))
+        # A CPU shrinks them while the detector works. A GPU does so as part of the network.
+        smaller = None if self.on_gpu else self.threads.map(shrunk, pictures)
+        batch = np.stack(pictures)
+        found = map(best_detections, *self.detector(batch))
         labels, scores, boxes = map(np.stack, zip(*found))
         regions = np.concatenate([np.tile(VIEWS, (len(boxes), 1, 1)), boxes], 1)
-        [features] = self.vision(np.stack(list(smaller)), log_coverage(regions))
+        batch = np.stack(list(smaller)) if smaller else batch
+        [features] = self.vision(batch, log_coverage(regions))
         return Glimpses(labels, scores, boxes, features.astype(np.float16))

@@ -14,7 +14,7 @@ from scenetale_models.encoder.clips import as_keyframe, merge
 from scenetale_models.encoder.graphs import to_scenes
 from scenetale_models.encoder.heads import GraphHeads
 from scenetale_models.encoder.naming import Namer
-from scenetale_models.hardware import small_work
+from scenetale_models.hardware import choose_device, small_work
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.manifest import read_manifest, weights_folder
 
@@ -23,21 +23,22 @@ BLANK_RANGE = 8
 
 
 def is_blank(pixels: Pixels) -> bool:
-    bands = map(np.asarray, Image.fromarray(pixels).reduce(4).split())
-    return all(np.ptp(band) <= BLANK_RANGE for band in bands)
+    # One strip settles it for nearly every picture.
+    parts = (np.asarray(Image.fromarray(part).reduce(4)) for part in (pixels[160:164], pixels))
+    return all(np.ptp(part, (0, 1)).max() <= BLANK_RANGE for part in parts)
 
 
 class Encoder:
     """Thread-safe."""
 
     def __init__(self, settings: ModelSettings = ModelSettings()) -> None:
-        folder = weights_folder(settings)
+        folder, device = weights_folder(settings), choose_device(settings)
         self.version = read_manifest(settings).encoder
         self.lexicon = Lexicon.load(folder)
         self.backbones = Backbones(settings)
         with torch.random.fork_rng(devices=[]):
-            self.heads = GraphHeads.load(folder, self.lexicon)
-            self.namer = Namer(folder, self.lexicon)
+            self.heads = GraphHeads.load(folder, self.lexicon).to(device)
+            self.namer = Namer(folder, self.lexicon, device)
 
     def perceive(self, pictures: Sequence[Pixels]) -> list[Scene]:
         return self.namer.name(self._graphs(pictures))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from scenetale_core.scene import Relation, Scene, SceneObject
 from scenetale_models.encoder.backbones import Glimpses
-from scenetale_models.encoder.heads import KINDS, GraphHeads
+from scenetale_models.encoder.heads import KINDS, GraphHeads, Graphs
 from scenetale_models.encoder.regions import MOST_BOXES, VIEWS
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.wordlists import CLASS_NAMES, CLASS_NUMBERS
@@ -26,7 +26,9 @@ def sure_boxes(glimpses: Glimpses) -> list[Tensor]:
 @torch.inference_mode()
 def to_scenes(glimpses: Glimpses, heads: GraphHeads, lexicon: Lexicon, version: str) -> list[Scene]:
     labels, scores, boxes, features = sure_boxes(glimpses)
-    graphs = heads(labels, scores, boxes, features)
+    features = features.to(heads.centre.device)
+    graphs = heads(*(part.to(features.device) for part in (labels, scores, boxes)), features)
+    graphs = Graphs(*(part.cpu() for part in graphs))
     scenes = []
     for i, kind in enumerate(_kinds(features[:, 0], heads)):
         found = zip(*(part[i].tolist() for part in (labels, scores, boxes, graphs.attributes)))
@@ -64,7 +66,8 @@ def _kinds(embeddings: Tensor, heads: GraphHeads) -> list:
     others, photos = match[:, : sum(sizes)], match[:, sum(sizes) :]
     is_photo = photos.amax(1) + KIND_MARGIN >= others.amax(1)
     likeliest = torch.stack([kind.mean(1) for kind in others.split(sizes, 1)]).argmax(0)
-    return ["photo" if photo else list(KINDS)[i] for photo, i in zip(is_photo, likeliest.tolist())]
+    names = [*KINDS, "photo"]
+    return [names[i] for i in likeliest.masked_fill(is_photo, len(KINDS)).tolist()]
 
 
 def to_bytes(features: np.ndarray) -> bytes:

@@ -26,9 +26,9 @@ LEAST_KEYWORD_CHANCE, SURE_BOX = 0.3, 0.9
 
 
 class Namer:
-    def __init__(self, folder: Path, lexicon: Lexicon) -> None:
-        self.lexicon = lexicon
-        self.predictor = TermPredictor(lexicon.term_count).eval()
+    def __init__(self, folder: Path, lexicon: Lexicon, device: str) -> None:
+        self.lexicon, self.device = lexicon, device
+        self.predictor = TermPredictor(lexicon.term_count).eval().to(device)
         self.predictor.load_state_dict(load_tensors(folder / "terms.safetensors"))
         self.things = lexicon.thing_set - VAGUE - RELATIVES
 
@@ -38,7 +38,10 @@ class Namer:
         with small_work():
             embeddings = torch.from_numpy(np.stack([scene.vector for scene in scenes]))
             is_clip = torch.tensor([float(scene.kind == "clip") for scene in scenes])
-            rates = self.predictor(self.predictor.centred(embeddings), *detections(scenes), is_clip)
+            embeddings, *rest = (
+                part.to(self.device) for part in (embeddings, *detections(scenes), is_clip)
+            )
+            rates = self.predictor(self.predictor.centred(embeddings), *rest)
             likely = chances(rates)[:, len(SPECIAL) :]
             best = likely.topk(min(MOST_TERMS, likely.shape[1]))
         words = self.lexicon.words[len(SPECIAL) :]

@@ -7,39 +7,49 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import DetrForObjectDetection, SiglipTextModel, SiglipVisionModel, logging
 
-from scenetale_models.encoder.base_models import DETR, SIGLIP
+from scenetale_core.pixels import SIDE
+from scenetale_models.encoder.base_models import DETR, SIGLIP, SIGLIP_SIDE
+
+
+def resized(pixels: Tensor, side: int) -> Tensor:
+    """`to_pixels` for a batch [B, H, W, 3] on a GPU."""
+    image = pixels.permute(0, 3, 1, 2).float()
+    image = F.interpolate(image, (side, side), mode="bicubic", antialias=True)
+    return image.round().clamp(0, 255).byte().permute(0, 2, 3, 1)
 
 
 class DetectorNetwork(nn.Module):
     """DETR (Carion et al. 2020).
 
-    uint8 pixels [B, H, W, 3] -> class probabilities [B, 100, 92], centre-size boxes [B, 100, 4].
+    uint8 pixels [B, SIDE, SIDE, 3] -> class chances [B, 100, 92], centre-size boxes [B, 100, 4].
     """
 
     mean: Tensor
     spread: Tensor
+    places: Tensor
 
     def __init__(self, detr: DetrForObjectDetection) -> None:
         super().__init__()
         self.detr = detr
         self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+        # Made here: bf16 cannot count exactly, and a CUDA graph must not read another's cache.
+        grid = torch.Size([1, 1, SIDE // 32, SIDE // 32])
+        places = detr.model.position_embedding(grid, "cpu", torch.float32)
+        self.register_buffer("places", places.flatten(2).transpose(1, 2))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         parts = self.detr.model
         # Channels first: ONNX Runtime is slow to broadcast over a last axis of three.
         image = (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.spread
         grid = parts.input_projection(parts.backbone.model(image)[-1])
-        # bf16 cannot count positions exactly.
-        places = parts.position_embedding(grid[:1].shape, grid.device, torch.float32)
-        places = places.flatten(2).transpose(1, 2).to(grid.dtype)
         memory = parts.encoder(
-            inputs_embeds=grid.flatten(2).transpose(1, 2), spatial_position_embeddings=places
+            inputs_embeds=grid.flatten(2).transpose(1, 2), spatial_position_embeddings=self.places
         ).last_hidden_state
         queries = parts.query_position_embeddings.weight.expand(pixels.shape[0], -1, -1)
         found = parts.decoder(
             inputs_embeds=torch.zeros_like(queries),
-            spatial_position_embeddings=places,
+            spatial_position_embeddings=self.places,
             object_queries_position_embeddings=queries,
             encoder_hidden_states=memory,
         ).last_hidden_state
@@ -51,7 +61,7 @@ class VisionNetwork(nn.Module):
     """SigLIP's image tower (Zhai et al. 2023), pooled once for each region.
 
     Its own pooling head, held to a region's patches, puts that region in the space of texts.
-    uint8 pixels [B, 224, 224, 3], log coverage [B, R, 196] -> unit embeddings [B, R, 768].
+    uint8 pixels [B, H, W, 3], log coverage [B, R, 196] -> unit embeddings [B, R, 768].
     """
 
     def __init__(self, siglip: SiglipVisionModel) -> None:
@@ -70,6 +80,8 @@ class VisionNetwork(nn.Module):
 
     def forward(self, pixels: Tensor, coverage: Tensor) -> Tensor:
         tower, head = self.tower, self.tower.head
+        if pixels.shape[1] != SIGLIP_SIDE:
+            pixels = resized(pixels, SIGLIP_SIDE)
         image = (pixels.to(self.probe.dtype) / 127.5 - 1).permute(0, 3, 1, 2)
         patches = tower.post_layernorm(tower.encoder(tower.embeddings(image)).last_hidden_state)
         scores = (patches @ self.probe.T).transpose(1, 2)[:, :, None] + coverage[:, None]

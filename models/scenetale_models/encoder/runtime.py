@@ -14,7 +14,7 @@ from scenetale_core.cache import cache_folder
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings
 from scenetale_models.encoder.base_models import DETR, SIGLIP
-from scenetale_models.hardware import choose_device, count_threads, has_bf16
+from scenetale_models.hardware import choose_device, count_threads
 
 RECIPE = 2
 """Raise this when a change to `networks` or `quantize` outdates the cached files."""
@@ -72,22 +72,9 @@ class CpuNetwork:
         return self.session.run(None, {name: x[None] for name, x in zip(self.names, inputs)})
 
 
-class GpuNetwork:
-    def __init__(self, name: str, settings: ModelSettings) -> None:
-        import torch
-
-        from scenetale_models.encoder.networks import load_network
-
-        dtype = torch.bfloat16 if has_bf16("cuda") else torch.float32
-        self.network = load_network(name, settings.base_models).to("cuda", dtype)
-
-    def __call__(self, *batches: np.ndarray) -> list[np.ndarray]:
-        import torch
-
-        with torch.inference_mode():
-            outputs = self.network(*(torch.tensor(batch, device="cuda") for batch in batches))
-        return [x.cpu().numpy() for x in (outputs if isinstance(outputs, tuple) else [outputs])]
-
-
 def open_network(name: str, settings: ModelSettings) -> Network:
-    return (GpuNetwork if choose_device(settings) == "cuda" else CpuNetwork)(name, settings)
+    if choose_device(settings) == "cpu":
+        return CpuNetwork(name, settings)
+    from scenetale_models.encoder.gpu_network import GpuNetwork
+
+    return GpuNetwork(name, settings)
