@@ -8,19 +8,24 @@ import argparse
 import io
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.util import find_spec
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
 import skimage.data
 import torch
-import torchvision
 import transformers
 from PIL import Image
 
 from scenetale_core.options import ModelSettings, Telling
-from scenetale_core.pixels import SIDE, to_pixels
+from scenetale_core.photo import read_photo
+from scenetale_core.pixels import to_pixels
 from scenetale_models.decoder.decoder import Decoder
 from scenetale_models.encoder.encoder import Encoder
+from scenetale_models.hardware import count_threads
 
 
 def save_random_networks(folder):
@@ -48,15 +53,11 @@ def large_jpeg():
 
 def read_on_a_core(files):
     for content in files:
-        image = Image.open(io.BytesIO(content))
-        image.draft("RGB", (SIDE, SIDE))
-        to_pixels(image)
+        read_photo("large.jpg", io.BytesIO(content))
 
 
-def read_on_the_gpu(files):
-    contents = [torch.frombuffer(bytearray(content), dtype=torch.uint8) for content in files]
-    for image in torchvision.io.decode_jpeg(contents, device="cuda"):
-        torchvision.transforms.functional.resize(image, [SIDE, SIDE]).cpu()
+def on_threads(items, work, threads, batch):
+    list(threads.map(work, batched(items, batch)))
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -69,15 +70,29 @@ with tempfile.TemporaryDirectory() as scratch:
     encoder, decoder = Encoder(settings), Decoder(settings)
 photo = to_pixels(Image.fromarray(skimage.data.astronaut()))
 print(torch.cuda.get_device_name())
-for size in (1, 16, 128):
+for size in (1, 16, 64):
     pictures = [np.roll(photo, 2 * shift, 1) for shift in range(size)]
     print(f"encoder, batches of {size}: {rate(encoder.perceive, pictures):.0f} photos/s")
-scenes = [scene.model_copy(update={"kind": "photo"}) for scene in encoder.perceive(pictures)] * 8
-for size in (1, 128, 1024):
+actor = ThreadPoolExecutor(2)
+overlapped = rate(on_threads, pictures * 16, encoder.perceive, actor, 64)
+print(f"two batches at once, as in a backfill: {overlapped:.0f} photos/s")
+scenes = [scene.model_copy(update={"kind": "photo"}) for scene in encoder.perceive(pictures)] * 16
+for size in (1, 64, 1024):
     print(f"decoder, batches of {size}: {rate(decoder.tell, scenes[:size]):.0f} captions/s")
+recorder, decoder.teller.writer.recorder = decoder.teller.writer.recorder, None
+for size in (1, 64, 1024):
+    print(f"without CUDA graphs, of {size}: {rate(decoder.tell, scenes[:size]):.0f} captions/s")
+decoder.teller.writer.recorder = recorder
 print(f"restyled: {rate(decoder.tell, scenes, Telling(style='romantic')):.0f} captions/s")
 albums = [scenes[start : start + 5] for start in range(0, 1000, 5)]
 print(f"stories of five photos: {rate(decoder.tell_stories, albums):.0f} a second")
-files = [large_jpeg()] * 16
-for read in (read_on_a_core, read_on_the_gpu):
-    print(f"12-megapixel JPEGs, {read.__name__}: {rate(read, files):.0f} a second")
+files = [large_jpeg()] * 64
+print(f"12-megapixel JPEGs on one core: {rate(read_on_a_core, files):.0f} a second")
+cores = ThreadPoolExecutor(count_threads(settings))
+print(f"on every core: {rate(on_threads, files * 8, read_on_a_core, cores, 4):.0f}")
+if find_spec("torchcodec"):
+    from scenetale_models.encoder.gpu_jpeg import decode_jpegs
+
+    on_the_gpu = partial(decode_jpegs, device="cuda")
+    print(f"on the GPU: {rate(on_threads, files * 4, on_the_gpu, actor, 16):.0f}")
+print(f"GPU memory at the most: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -46,9 +47,10 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         group = item.path.relative_to(Path(__file__).parent).parts[0]
         item.add_marker(pytest.mark.xdist_group(group))
-    if not os.environ.get("SCENETALE_TEST_DATA"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("shared")])
-        items[:] = [item for item in items if not item.get_closest_marker("shared")]
+    met = {"shared": os.environ.get("SCENETALE_TEST_DATA"), "gpu": shutil.which("nvidia-smi")}
+    for marker in (marker for marker in met if not met[marker]):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
+        items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 def fail_skip_in_ci(report):

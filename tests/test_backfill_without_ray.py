@@ -138,3 +138,5 @@ def test_gpus_are_taken_unless_refused():
     assert lay_out(nodes, ModelSettings(device="cpu")).encoders.gpus == 0
     with pytest.raises(ScenetaleError, match="no GPU"):
         lay_out([{"CPU": 8}], ModelSettings(device="cuda"))
+    with pytest.raises(ScenetaleError, match="gpu_jpeg: this run has no GPU"):
+        lay_out(nodes, ModelSettings(device="cpu"), gpu_jpeg=True)

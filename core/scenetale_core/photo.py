@@ -4,23 +4,26 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
+from contextlib import contextmanager, suppress
+from typing import IO, cast
 
 import pillow_heif
 from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
+from PIL.JpegImagePlugin import JpegImageFile
 
 from scenetale_core import signatures
 from scenetale_core.capture import position, read_exif, read_tags, time_in_name, time_taken
-from scenetale_core.colour import to_resizable, to_srgb
+from scenetale_core.colour import to_resizable
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.pixels import SIDE, Decoded, to_pixels
 from scenetale_core.records import Record
-from scenetale_core.still import MOST_PIXELS, Still, check_size
+from scenetale_core.still import MOST_PIXELS, Finish, Still, check_size
 
 LARGEST_PHOTO = 1 << 30
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")  # JPEG includes MPO
+# A smaller one is quick to decode here, and a batch of larger ones would fill a GPU's memory.
+_PLAIN_JPEG_PIXELS = range(2_000_000, 52_000_000)
 
 pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit refuses a 200-megapixel phone photo.
@@ -33,8 +36,31 @@ def read_photo(uri: str, stream: IO[bytes]) -> Decoded:
     """Raises ScenetaleError for a bad file."""
     with _opened(stream) as still:
         pixels = to_pixels(_render(still, (SIDE, SIDE)))
+    return Decoded(_record(uri, still), pixels)
+
+
+def read_plain_jpeg(uri: str, content: bytes) -> tuple[Record, Finish] | None:
+    """All but the pixels of a large, whole, baseline YCbCr JPEG, which any decoder reads alike."""
+    # Other decoders do not report that a file is cut short.
+    if not (content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9")):
+        return None
+    with suppress(ScenetaleError), _opened(io.BytesIO(content)) as still:
+        image = cast(JpegImageFile, still.image)
+        ycbcr = [layer[0] for layer in image.layer] == [1, 2, 3]
+        unusual = image.info.get("progressive") or image.info.get("adobe_transform") == 0
+        if ycbcr and not unusual and image.width * image.height in _PLAIN_JPEG_PIXELS:
+            return _record(uri, still), still.finish
+    return None
+
+
+def without_exif(jpeg: bytes) -> bytes:
+    """So that no decoder turns the picture by rules of its own. No pixel data holds this marker."""
+    return re.sub(rb"(?s)(\xff\xe1..)Exif", rb"\1None", jpeg)
+
+
+def _record(uri: str, still: Still) -> Record:
     latitude, longitude = position(still.exif)
-    record = Record(
+    return Record(
         uri=uri,
         width=still.upright_size[0],
         height=still.upright_size[1],
@@ -42,7 +68,6 @@ def read_photo(uri: str, stream: IO[bytes]) -> Decoded:
         latitude=latitude,
         longitude=longitude,
     )
-    return Decoded(record, pixels)
 
 
 def open_photo(content: bytes | IO[bytes], side: int) -> Image.Image:
@@ -118,7 +143,7 @@ def _render(still: Still, size: tuple[int, int]) -> Image.Image:
     # a phone, like the photos that the encoder was trained on.
     image.draft(None, _fit(image.size, max(size)) if image.format == "HEIF" else stored_size)
     small = to_resizable(image).resize(stored_size, Image.Resampling.BICUBIC, reducing_gap=3)
-    shown = still.upright(to_srgb(small, image.info.get("icc_profile")))
+    shown = still.finish.apply(small)
     shown.info = {}
     return shown
 

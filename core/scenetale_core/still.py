@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from scenetale_core.colour import to_srgb
 from scenetale_core.errors import ScenetaleError
 
 MOST_PIXELS = 300_000_000
@@ -17,6 +18,18 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+
+@dataclass(frozen=True)
+class Finish:
+    """What makes a photo's stored pixels upright sRGB."""
+
+    orientation: int
+    profile: bytes | None
+
+    def apply(self, image: Image.Image) -> Image.Image:
+        image, turn = to_srgb(image, self.profile), _TO_UPRIGHT.get(self.orientation)
+        return image if turn is None else image.transpose(turn)
 
 
 @dataclass(frozen=True)
@@ -35,9 +48,9 @@ class Still:
     def turned(self, size: tuple[int, int]) -> tuple[int, int]:
         return (size[1], size[0]) if self.orientation in (5, 6, 7, 8) else size
 
-    def upright(self, image: Image.Image) -> Image.Image:
-        turn = _TO_UPRIGHT.get(self.orientation)
-        return image if turn is None else image.transpose(turn)
+    @property
+    def finish(self) -> Finish:
+        return Finish(self.orientation, self.image.info.get("icc_profile"))
 
 
 def check_size(size: tuple[int, int]) -> None:

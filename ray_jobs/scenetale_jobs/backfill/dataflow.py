@@ -12,6 +12,7 @@ from ray.data import ActorPoolStrategy, TaskPoolStrategy
 
 from scenetale_jobs.backfill import stages
 from scenetale_jobs.backfill.layout import READER_CPUS, Pool, lay_out
+from scenetale_jobs.backfill.options import BackfillOptions
 from scenetale_jobs.backfill.reading import Item
 from scenetale_jobs.backfill.stages import Models, Perceive, Tell, pack, unpack
 from scenetale_jobs.datasets import (
@@ -30,9 +31,10 @@ SLOWEST_BYTES_PER_SECOND = 100_000
 class Dataflow:
     """Ray Data's pools end with each run. With `warm`, the same stages live in lasting actors."""
 
-    def __init__(self, models: Models, workers: int | None, warm: bool) -> None:
+    def __init__(self, models: Models, options: BackfillOptions, warm: bool) -> None:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        self.layout = lay_out(nodes, models.settings, workers)
+        self.layout = lay_out(nodes, models.settings, options.workers, options.gpu_jpeg)
+        self._gpu_jpeg = options.gpu_jpeg
         decoders = self.layout.decoders
         if models.opinion.vlm and not models.opinion.vlm_url and not decoders.gpus:
             decoders = self.layout.encoders  # a local VLM is most of the work
@@ -72,10 +74,10 @@ class Dataflow:
         with quiet(max(PATIENCE_SECONDS, heaviest // SLOWEST_BYTES_PER_SECOND)):
             dataset = ray.data.from_blocks(list(map(pack, self._blocks(items))))
         readers = {"compute": TaskPoolStrategy(size=self.layout.readers), "num_cpus": READER_CPUS}
-        shared = ray.put(known)
+        shared, gpu_jpeg = ray.put(known), self._gpu_jpeg
 
         def read(block: pa.Table) -> pa.Table:
-            return stages.read(block, ray.get(shared))
+            return stages.read(block, ray.get(shared), gpu_jpeg)
 
         dataset = dataset.map_batches(read, **readers, **BY_BLOCK)
         for lasting in self._warm:

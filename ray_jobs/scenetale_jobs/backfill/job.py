@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, cast
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
 
 from scenetale_core import uris
 from scenetale_core.cluster import running_ray
+from scenetale_core.errors import ScenetaleError
 from scenetale_core.names import choose_media, is_media, split_name
 from scenetale_core.sources import Exclusions, File, check_source, list_files, stat_file
 from scenetale_core.table import Table, one_of, quote
@@ -53,6 +55,8 @@ class Backfill:
         self.warm, self.progress = warm, progress
         self.manifest = self.models.manifest()
         self.manifest.check(self.models.telling)
+        if self.options.gpu_jpeg and not find_spec("torchcodec"):
+            raise ScenetaleError('gpu_jpeg needs the `gpu-jpeg` extra: pip install ".[gpu-jpeg]"')
         self.source = uris.canonical(source)
         check_source(self.source)
         self.table = Table(out, create=True)
@@ -62,8 +66,8 @@ class Backfill:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
         self.__dict__.pop("_dataflow", None)
 
     def load_models(self) -> None:
@@ -216,7 +220,7 @@ class Backfill:
         self._stack.enter_context(running_ray(self.options.address))
         from scenetale_jobs.backfill.dataflow import Dataflow
 
-        dataflow = Dataflow(self.models, self.options.workers, self.warm)
+        dataflow = Dataflow(self.models, self.options, self.warm)
         self._stack.callback(dataflow.close)
         return dataflow
 

@@ -40,7 +40,10 @@ class Layout:
 
 
 def lay_out(
-    nodes: Sequence[Mapping[str, float]], settings: ModelSettings, workers: int | None = None
+    nodes: Sequence[Mapping[str, float]],
+    settings: ModelSettings,
+    workers: int | None = None,
+    gpu_jpeg: bool = False,
 ) -> Layout:
     """`nodes` are each node's resources. `workers` may ask for more than an autoscaler has yet."""
     cores = [int(node.get("CPU", 0)) for node in nodes]
@@ -52,9 +55,12 @@ def lay_out(
         # These shares put one of each on a GPU, provided that the encoders come first.
         encoders = Pool(size, threads=min(2, cpus), gpus=0.6)
         decoders = Pool(size, threads=min(2, cpus), gpus=0.4, at_first=1)
-        return Layout(
-            cpus if size <= gpus else max(cpus, 4 * size), encoders, decoders, block_files=128
-        )
+        # Two readers a core, so that one decodes while the other waits for the store. Ray runs
+        # fewer of them if their blocks would crowd its memory.
+        readers = 2 * (cpus if size <= gpus else max(cpus, 4 * size))
+        return Layout(readers, encoders, decoders, block_files=16 if gpu_jpeg else 64)
+    if gpu_jpeg:
+        raise ScenetaleError("gpu_jpeg: this run has no GPU")
     room = max(1, min(sum(math.ceil(n / MOST_THREADS) for n in cores), cpus))
     encoders = Pool(workers or room, threads=math.ceil(cpus / room) if any(cores) else 4)
     cpus = encoders.size * encoders.threads

@@ -26,3 +26,6 @@ class BackfillOptions(Options):
         ge=1,
         description="Encoder actors; as many as the cluster has room for if unset.",
     )
+    gpu_jpeg: bool = Field(
+        default=False, description="Decode large JPEGs on the GPU: for nodes with few cores."
+    )

@@ -10,10 +10,12 @@ import numpy as np
 from scenetale_core import media, signatures
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.isolation import isolated
+from scenetale_core.photo import read_plain_jpeg, without_exif
 from scenetale_core.pixels import Decoded, Pixels
 from scenetale_core.records import Record
 from scenetale_core.sources import File, open_file
 from scenetale_core.sources.store import cause
+from scenetale_core.still import Finish
 
 
 @dataclass(slots=True)
@@ -26,10 +28,25 @@ class Item:
     pixels: Pixels | None = None
     is_video: bool = False
     retry: bool = False
+    jpeg: tuple[bytes, Finish] | None = None
+    """In place of the pixels, if the encoder's GPU is to decode them."""
 
     def __reduce__(self) -> tuple[type, tuple]:
         """Without the fields' names, of which the driver would hold a million copies."""
-        return Item, (self.file, self.sha256, self.record, self.pixels, self.is_video, self.retry)
+        flags = self.is_video, self.retry
+        return Item, (self.file, self.sha256, self.record, self.pixels, *flags, self.jpeg)
+
+    def decode(self, content: bytes, gpu_jpeg: bool = False) -> None:
+        # A crash in this process would make Ray retry the whole block for ever.
+        try:
+            [header] = isolated(_read_header, self.file.uri, content) if gpu_jpeg else [None]
+            if header:
+                self.record, self.jpeg = header[0], (without_exif(content), header[1])
+            else:
+                [decoded] = isolated(_decode, self.file.uri, content)
+                self.record, self.pixels = decoded.record, decoded.pixels
+        except ScenetaleError as error:
+            self.fail_for_now(error)
 
     def fail_for_now(self, error: Exception) -> None:
         why = cause(error) if isinstance(error, OSError) else str(error)
@@ -39,7 +56,7 @@ class Item:
         self.record, self.retry = Record(uri=self.file.uri, error=why), True
 
 
-def read(item: Item, known: np.ndarray) -> Item:
+def read(item: Item, known: np.ndarray, gpu_jpeg: bool = False) -> Item:
     """`known` holds the sorted hashes of content that needs no second look."""
     if item.record:
         return item
@@ -54,9 +71,7 @@ def read(item: Item, known: np.ndarray) -> Item:
                 content = stream.read()
                 item.sha256 = hashlib.sha256(content).hexdigest()
                 if not _holds(known, item.sha256):
-                    # A crash in this process would make Ray retry the whole block for ever.
-                    [decoded] = isolated(_decode, item.file.uri, content)
-                    item.record, item.pixels = decoded.record, decoded.pixels
+                    item.decode(content, gpu_jpeg)
             else:
                 item.record = media.decode(item.file.uri, stream).record
     except (OSError, ScenetaleError) as error:
@@ -66,6 +81,10 @@ def read(item: Item, known: np.ndarray) -> Item:
 
 def _decode(uri: str, content: bytes) -> Iterator[Decoded]:
     yield media.decode(uri, content)
+
+
+def _read_header(uri: str, content: bytes) -> Iterator[tuple[Record, Finish] | None]:
+    yield read_plain_jpeg(uri, content)
 
 
 def _holds(known: np.ndarray, sha256: str) -> bool:

@@ -4,10 +4,12 @@ import pickle
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from PIL import Image
 
 from scenetale_core import media
 from scenetale_core.options import ModelSettings, Telling
@@ -15,10 +17,12 @@ from scenetale_core.pixels import Decoded
 from scenetale_core.records import Record
 from scenetale_core.second_opinion import SecondOpinion
 from scenetale_core.sources import open_file
+from scenetale_core.still import Finish
 from scenetale_core.stories.options import StoryOptions
 from scenetale_jobs.backfill import reading
 from scenetale_jobs.backfill.reading import Item
 from scenetale_models import pipeline
+from scenetale_models.hardware import choose_device
 from scenetale_models.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -65,8 +69,8 @@ def unpack(block: pa.Table) -> list[Any]:
     return [pickle.loads(item.as_buffer()) for item in block["item"]]
 
 
-def read(block: pa.Table, known: np.ndarray) -> pa.Table:
-    return pack(reading.read(item, known) for item in unpack(block))
+def read(block: pa.Table, known: np.ndarray, gpu_jpeg: bool = False) -> pa.Table:
+    return pack(reading.read(item, known, gpu_jpeg) for item in unpack(block))
 
 
 class _Stage:
@@ -90,6 +94,8 @@ class Perceive(_Stage):
 
     def __call__(self, block: pa.Table) -> pa.Table:
         items = unpack(block)
+        if jpegs := [(item, *item.jpeg) for item in items if item.jpeg]:
+            self._decode(jpegs)
         photos = [item for item in items if item.pixels is not None]
         videos = [item for item in items if item.is_video]
         if photos or videos:
@@ -100,6 +106,21 @@ class Perceive(_Stage):
         for photo in photos:
             photo.pixels = None
         return pack(items)
+
+    def _decode(self, jpegs: Sequence[tuple[Item, bytes, Finish]]) -> None:
+        from scenetale_models.encoder.gpu_jpeg import decode_jpegs
+
+        contents = [content for _, content, _ in jpegs]
+        try:
+            stored = decode_jpegs(contents, choose_device(self.models.settings))
+        except RuntimeError:  # The readers' decoder knows more kinds of JPEG, and names the fault.
+            stored = []
+        for (item, content, finish), pixels in zip_longest(jpegs, stored):
+            item.jpeg = None
+            if pixels is None:
+                item.decode(content)
+            else:
+                item.pixels = np.asarray(finish.apply(Image.fromarray(pixels)))
 
     def _photos(self, items: Sequence[Item]) -> list[Record]:
         files = [Decoded(item.record, item.pixels) for item in items if item.record]
