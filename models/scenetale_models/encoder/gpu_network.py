@@ -27,7 +27,7 @@ class GpuNetwork:
     def __init__(self, name: str, settings: ModelSettings) -> None:
         dtype = torch.bfloat16 if has_bf16("cuda") else torch.float32
         self.network = load_network(name, settings.base_models).to("cuda", dtype)
-        self.recorder = Recorder()
+        self.recorder, self.stream = Recorder(), torch.cuda.Stream()
         self.recordings: dict[int, Recording] = {}
         # Callers take turns with a graph's tensors.
         self.thread = ThreadPoolExecutor(1)
@@ -42,7 +42,7 @@ class GpuNetwork:
         count = len(batches[0])
         size = min(size for size in BATCHES if size >= count)
         # On a stream of its own, so that waiting for it is not waiting for another network.
-        with torch.cuda.stream(self.recorder.stream):
+        with torch.cuda.stream(self.stream):
             given = [torch.from_numpy(batch) for batch in batches]
             if size not in self.recordings:
                 self.recordings[size] = self._record(given, size)
