@@ -79,10 +79,10 @@ print(f"two batches at once, as in a backfill: {overlapped:.0f} photos/s")
 scenes = [scene.model_copy(update={"kind": "photo"}) for scene in encoder.perceive(pictures)] * 16
 for size in (1, 64, 1024):
     print(f"decoder, batches of {size}: {rate(decoder.tell, scenes[:size]):.0f} captions/s")
-recorder, decoder.teller.writer.recorder = decoder.teller.writer.recorder, None
+decoder.teller.writer.recorder.enabled = False
 for size in (1, 64, 1024):
     print(f"without CUDA graphs, of {size}: {rate(decoder.tell, scenes[:size]):.0f} captions/s")
-decoder.teller.writer.recorder = recorder
+decoder.teller.writer.recorder.enabled = True
 print(f"restyled: {rate(decoder.tell, scenes, Telling(style='romantic')):.0f} captions/s")
 albums = [scenes[start : start + 5] for start in range(0, 1000, 5)]
 print(f"stories of five photos: {rate(decoder.tell_stories, albums):.0f} a second")

@@ -15,6 +15,7 @@ from scenetale_core.options import ModelSettings, Telling
 from scenetale_core.photo import read_photo
 from scenetale_core.pixels import to_pixels
 from scenetale_core.scene import Scene
+from scenetale_models.cuda_graphs import Recorder
 from scenetale_models.decoder.decoder import Decoder
 from scenetale_models.encoder.backbones import Glimpses, shrunk
 from scenetale_models.encoder.encoder import Encoder
@@ -28,7 +29,7 @@ from scenetale_models.encoder.runtime import open_network
 from scenetale_models.lexicon import Lexicon
 from scenetale_models.manifest import SHIPPED
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error:going on without CUDA graphs")]
 
 
 @pytest.fixture(scope="module")
@@ -154,3 +155,10 @@ def test_memory_stays_level_over_many_searches(decoder, scenes):
     gc.collect()
     first = reserved_after_all_sizes()
     assert max(reserved_after_all_sizes() for _ in range(2)) <= first + (32 << 20)
+
+
+def test_work_that_cannot_be_recorded_still_runs():
+    count = torch.zeros(1, device="cuda")
+    with pytest.warns(match="without CUDA graphs"):
+        again = Recorder().record(lambda: count.add_(1).item())
+    assert [again(), again()] == [2, 3]

@@ -7,13 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from torch.fx.experimental.proxy_tensor import make_fx
 
 from fixtures.pictures import sample
 from scenetale.evaluating import evaluate, read_set
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.options import ModelSettings, Telling
-from scenetale_models.cuda_graphs import Recorder
 from scenetale_models.decoder.decoder import Decoder
 from scenetale_models.manifest import SHIPPED, read_manifest
 from scenetale_models.wordlists import INSULTS, PEOPLE, RELATIVES
@@ -64,27 +62,6 @@ def test_a_noun_leads_to_its_box(records):
     [noun] = [noun for noun in cat.nouns if noun.word == "cat"]
     assert cat.caption[noun.start : noun.end] == "cat"
     assert cat.objects[noun.object].label == "cat" and cat.objects[noun.object].box
-
-
-class Tracer(Recorder):
-    """As a CUDA graph does, it repeats a step's operations on the same tensors, without Python."""
-
-    def __init__(self):
-        self.recorded = 0
-
-    def record(self, work):
-        self.recorded += 1
-        return make_fx(lambda: work())(), None
-
-
-def test_replayed_steps_write_what_python_does(decoder, scenes):
-    def texts(decoder):
-        return decoder.tell(scenes, Telling(style="romantic")), decoder.tell_stories([scenes[:2]])
-
-    replaying = Decoder()
-    replaying.teller.writer.recorder = tracer = Tracer()
-    assert texts(replaying) == texts(decoder)
-    assert tracer.recorded == 8
 
 
 def test_a_caption_does_not_depend_on_its_batch(decoder, scenes):

@@ -76,5 +76,6 @@ def open_network(name: str, settings: ModelSettings) -> Network:
     if choose_device(settings) == "cpu":
         return CpuNetwork(name, settings)
     from scenetale_models.encoder.gpu_network import GpuNetwork
+    from scenetale_models.encoder.networks import load_network
 
-    return GpuNetwork(name, settings)
+    return GpuNetwork(load_network(name, settings.base_models))
