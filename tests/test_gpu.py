@@ -27,7 +27,7 @@ from scenetale_models.encoder.networks import load_network
 from scenetale_models.encoder.regions import MOST_BOXES, REGIONS, VIEWS, log_coverage
 from scenetale_models.encoder.runtime import open_network
 from scenetale_models.lexicon import Lexicon
-from scenetale_models.manifest import SHIPPED
+from scenetale_models.manifest import SHIPPED, read_manifest
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error:going on without CUDA graphs")]
 
@@ -54,7 +54,7 @@ def pictures():
 def scenes():
     namer = Namer(SHIPPED, Lexicon.load(SHIPPED), "cpu")
     things = namer.predictor.term_vectors[100:160] / 2 + namer.predictor.centre
-    version = Decoder(ModelSettings(device="cpu")).manifest.encoder
+    version = read_manifest().encoder
     return namer.name([Scene(encoder=version, embedding=to_bytes(v.numpy())) for v in things])
 
 
