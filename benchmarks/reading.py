@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from scenetale_core.media import decode
-from scenetale_core.photo import read_plain_jpeg, without_exif
+from scenetale_core.photo import read_plain_jpeg
 from scenetale_core.pixels import to_pixels
 
 
@@ -34,5 +34,5 @@ for path in parser.parse_args().photos:
     size = f"{record.width * record.height / 1e6:.1f} MP, {len(content) / 1e6:.1f} MB"
     print(f"{path.name} ({size}): {ours:.0f} ms, against {plain:.0f} ms")
     if read_plain_jpeg(path.name, content):
-        left = milliseconds(read_plain_jpeg, "", content) + milliseconds(without_exif, content)
-        print(f"  with --gpu-jpeg, its reader is left {left:.0f} ms")
+        left = milliseconds(read_plain_jpeg, "", content)
+        print(f"  with --gpu-jpeg, its reader is left {left:.1f} ms")

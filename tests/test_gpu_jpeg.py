@@ -26,6 +26,13 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XYZ", b"gXYZ")
 
 
+def camera_exif(orientation):
+    exif = Image.Exif()
+    exif[Base.Orientation] = orientation
+    exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = "2020:01:02 03:04:05"
+    return exif
+
+
 @settings(max_examples=12)
 @given(
     size=st.tuples(st.integers(1500, 3000), st.integers(1400, 2700)),
@@ -34,14 +41,11 @@ SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XY
     subsampling=st.integers(0, 2),
 )
 def test_the_picture_is_the_one_that_a_reader_gives(size, orientation, profile, subsampling):
-    exif = Image.Exif()
-    exif[Base.Orientation] = orientation
-    exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = "2020:01:02 03:04:05"
-    photo = sample("coffee").resize(size)
+    photo, exif = sample("coffee").resize(size), camera_exif(orientation)
     content = saved(photo, exif=exif, icc_profile=profile, subsampling=subsampling)
     (item := Item(File("a", 0, ""))).decode(content, gpu_jpeg=True)
-    bare, finish = item.jpeg
-    [stored] = gpu_jpeg.decode_jpegs([bare], choose_device(ModelSettings()))
+    carried, finish = item.jpeg
+    [stored] = gpu_jpeg.decode_jpegs([carried], choose_device(ModelSettings()))
     expected = read_photo("a", io.BytesIO(content))
     assert item.record == expected.record and item.record.taken_at
     shown = np.asarray(finish.apply(Image.fromarray(stored)), int)
@@ -76,12 +80,13 @@ def test_rows_are_the_same_even_if_the_gpu_refuses_a_file(tmp_path, monkeypatch,
 
     monkeypatch.setattr(gpu_jpeg, "decode_jpegs", watched)
     (library := tmp_path / "library").mkdir()
-    for name, content in {**odd_files(), "plain": saved(Image.new("RGB", LARGE, "gray"))}.items():
+    plain = saved(Image.new("RGB", LARGE, "gray"), exif=camera_exif(6))
+    for name, content in {**odd_files(), "plain": plain}.items():
         (library / f"{name}.jpg").write_bytes(content)
 
     def rows(name, **options):
         backfill_here(library, tmp_path / name, **options)
-        columns = ["uri", "caption", "error", "retry", "width", "sha256"]
+        columns = ["uri", "caption", "error", "retry", "width", "taken_at", "sha256"]
         return Table(tmp_path / name).read(columns).sort_by("uri").to_pylist()
 
     assert rows("gpu", gpu_jpeg=True) == rows("cpu")

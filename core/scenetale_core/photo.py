@@ -53,11 +53,6 @@ def read_plain_jpeg(uri: str, content: bytes) -> tuple[Record, Finish] | None:
     return None
 
 
-def without_exif(jpeg: bytes) -> bytes:
-    """So that no decoder turns the picture by rules of its own. No pixel data holds this marker."""
-    return re.sub(rb"(?s)(\xff\xe1..)Exif", rb"\1None", jpeg)
-
-
 def _record(uri: str, still: Still) -> Record:
     latitude, longitude = position(still.exif)
     return Record(

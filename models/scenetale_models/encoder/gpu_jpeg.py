@@ -1,5 +1,6 @@
 """Decodes JPEGs with nvJPEG, and shrinks them before they leave the GPU."""
 
+import re
 from collections.abc import Sequence
 
 import torch
@@ -12,9 +13,14 @@ from scenetale_models.encoder.networks import resized
 
 
 def decode_jpegs(contents: Sequence[bytes], device: str) -> list[Pixels]:
-    """Takes files `without_exif`, whose `Finish` is then due. A bad one raises RuntimeError."""
-    files = [torch.frombuffer(bytearray(content), dtype=torch.uint8) for content in contents]
+    """As they are stored: a photo's `Finish` is still due. A bad file raises RuntimeError."""
+    files = [torch.frombuffer(bytearray(_without_exif(c)), dtype=torch.uint8) for c in contents]
     return list(torch.cat(list(map(_shrunk, decode_jpeg(files, device=device)))).cpu().numpy())
+
+
+def _without_exif(jpeg: bytes) -> bytes:
+    """Else TorchCodec turns the picture, by rules of its own. No pixel data holds this marker."""
+    return re.sub(rb"(?s)(\xff\xe1..)Exif", rb"\1None", jpeg)
 
 
 def _shrunk(image: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 from scenetale_core import media, signatures
 from scenetale_core.errors import ScenetaleError
 from scenetale_core.isolation import isolated
-from scenetale_core.photo import read_plain_jpeg, without_exif
+from scenetale_core.photo import read_plain_jpeg
 from scenetale_core.pixels import Decoded, Pixels
 from scenetale_core.records import Record
 from scenetale_core.sources import File, open_file
@@ -41,7 +41,7 @@ class Item:
         try:
             [header] = isolated(_read_header, self.file.uri, content) if gpu_jpeg else [None]
             if header:
-                self.record, self.jpeg = header[0], (without_exif(content), header[1])
+                self.record, self.jpeg = header[0], (content, header[1])
             else:
                 [decoded] = isolated(_decode, self.file.uri, content)
                 self.record, self.pixels = decoded.record, decoded.pixels
