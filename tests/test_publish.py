@@ -84,11 +84,18 @@ def test_tls_and_sasl_settings_pass_through(cli, broker, topic, clip, tmp_path):
     settings.write_text(secure_settings(broker, "not-this-one"))
     refused = cli("publish", clip, "--stream", "x", *flags)
     assert refused.returncode == 1
-    assert "Authentication failed" in refused.stderr
+    assert "username or password" in refused.stderr
     assert "not-this-one" not in refused.stderr
     settings.write_text(secure_settings(broker, SASL_PASSWORD))
     assert cli("publish", clip, "--stream", "x", *flags).returncode == 0
     assert len(broker.read(topic)) == 3
+
+
+def test_a_broker_that_hangs_up_is_explained(broker, topic, tmp_path):
+    (settings := tmp_path / "kafka.toml").write_text("bootstrap_timeout_ms = 5000")
+    without_tls = Clients(Broker(bootstrap=broker.secure_address, kafka_config=settings))
+    with pytest.raises(ScenetaleError, match="hung up, as it does on a wrong security_protocol"):
+        without_tls.create_topics(topic)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """kafka-python's clients, with the user's settings passed through."""
 
 import logging
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -9,9 +10,11 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.admin import NewTopic
 from kafka.errors import (
+    InvalidReceiveError,
     KafkaConnectionError,
     KafkaError,
     KafkaTimeoutError,
+    RequestTimedOutError,
     TopicAlreadyExistsError,
 )
 
@@ -19,6 +22,7 @@ from scenetale_core.errors import ScenetaleError
 from scenetale_services.streaming.options import Broker
 
 KINDS = (KafkaAdminClient, KafkaConsumer, KafkaProducer)
+TIMEOUTS = (KafkaTimeoutError, RequestTimedOutError)
 DEFAULTS = {
     "client_id": "scenetale",
     "auto_offset_reset": "earliest",
@@ -68,12 +72,13 @@ class Clients:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        where, complaints = f"Kafka at {self.broker.bootstrap}", _LastComplaint()
+        where, complaints = f"Kafka at {self.broker.bootstrap}", _Complaints()
         logging.getLogger("kafka").addHandler(complaints)
         try:
             yield
         except KafkaTimeoutError:
-            raise ScenetaleError(f"cannot reach {where}: {complaints.text}") from None
+            cause = complaints.likeliest_cause("sasl_mechanism" in self._settings)
+            raise ScenetaleError(f"cannot reach {where}: {cause}") from None
         except (KafkaError, OSError, ValueError, TypeError, AssertionError) as error:
             raise ScenetaleError(f"cannot use {where}: {error}") from None
         finally:
@@ -87,18 +92,29 @@ def close_producer(producer: Any, seconds: float) -> None:
         producer._sender.force_close()
 
 
-class _LastComplaint(logging.Handler):
-    """The client retries a refused connection or certificate, and only logs why."""
+class _Complaints(logging.Handler):
+    """The client retries a refused connection, certificate or password, and only logs why."""
 
-    text, is_specific = "no answer", False
+    def __init__(self) -> None:
+        super().__init__()
+        self.reasons: list[Exception] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        reasons = [a for a in record.args or () if isinstance(a, Exception)]
-        if reasons and not isinstance(reasons[0], KafkaTimeoutError):
-            # A broker that refuses a password then hangs up, which says less.
-            is_specific = not isinstance(reasons[0], KafkaConnectionError)
-            if is_specific >= self.is_specific:
-                self.text, self.is_specific = str(reasons[0]), is_specific
+        for reason in record.args or ():
+            # The last try is cut short by the deadline, whatever the cause.
+            if isinstance(reason, Exception) and not isinstance(reason, TIMEOUTS):
+                self.reasons.append(reason)
+
+    def likeliest_cause(self, with_sasl: bool) -> str:
+        # A TLS listener answers plain text with an alert, which is read as a frame too long.
+        vague = (KafkaConnectionError, InvalidReceiveError)
+        if specific := [reason for reason in self.reasons if not isinstance(reason, vague)]:
+            return str(specific[-1])
+        # kafka-python drops a refusal that reaches it together with the broker's hanging up.
+        if any(re.search("disconnected|reset by peer|frame", str(r)) for r in self.reasons):
+            password = "a wrong username or password, or " if with_sasl else ""
+            return f"the broker hung up, as it does on {password}a wrong security_protocol"
+        return str(self.reasons[-1]) if self.reasons else "no answer"
 
 
 def _read_settings(broker: Broker) -> dict[str, Any]:
