@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from fixtures.cheap_models import caption_of
 from fixtures.jobs import backfill, backfill_here, captions
-from fixtures.pictures import quarters, sample, saved
+from fixtures.pictures import RED_AS_GREEN, quarters, sample, saved
 from scenetale_core.cluster import running_ray
 from scenetale_core.options import ModelSettings
 from scenetale_core.photo import read_photo, read_plain_jpeg
@@ -22,8 +22,6 @@ from scenetale_models.encoder import gpu_jpeg
 from scenetale_models.hardware import choose_device
 
 LARGE = (2000, 1200)
-SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XYZ", b"gXYZ")
 
 
 def camera_exif(orientation):
@@ -37,7 +35,7 @@ def camera_exif(orientation):
 @given(
     size=st.tuples(st.integers(1500, 3000), st.integers(1400, 2700)),
     orientation=st.integers(1, 8),
-    profile=st.sampled_from([None, SWAPPED]),
+    profile=st.sampled_from([None, RED_AS_GREEN]),
     subsampling=st.integers(0, 2),
 )
 def test_the_picture_is_the_one_that_a_reader_gives(size, orientation, profile, subsampling):

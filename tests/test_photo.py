@@ -10,10 +10,10 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
-from fixtures.pictures import CORNERS, quarters, sample, saved
+from fixtures.pictures import CORNERS, RED_AS_GREEN, quarters, sample, saved
 from scenetale_core import photo
 from scenetale_core.capture import time_in_name
 from scenetale_core.media import decode
@@ -114,10 +114,9 @@ def test_cmyk_is_not_inverted():
 
 
 def test_a_colour_profile_is_applied_and_a_damaged_one_ignored():
-    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XYZ", b"gXYZ")
     red = Image.new("RGB", (8, 8), "red")
-    assert colour_of(saved(red, "PNG", icc_profile=swapped)) == pytest.approx([0, 255, 0], abs=6)
+    swapped = saved(red, "PNG", icc_profile=RED_AS_GREEN)
+    assert colour_of(swapped) == pytest.approx([0, 255, 0], abs=6)
     assert colour_of(saved(red, "PNG", icc_profile=b"rubbish")) == [255, 0, 0]
 
 
